@@ -1,39 +1,34 @@
-//! The formats of measured profiles.
+//! Makes the type `Format` from a table, so that a format is named in one place.
 
-use std::fmt;
+/// A row is `Variant: what a message calls it, whether a file's start is of it, its reader;`.
+macro_rules! formats {
+    ($($(#[$doc:meta])* $variant:ident: $name:literal, $is_start:expr, $read:expr;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Format {
+            $($(#[$doc])* $variant,)*
+        }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Format {
-    Dynamis,
-    Callgrind,
-    PerfData,
-    PerfScript,
-    Gmon,
-    GprofReport,
-    GcovJson,
-    GcovText,
-    LlvmSample,
-    /// From `-fprofile-instr-generate`. Until it is read, any instrumented profile counts as this.
-    LlvmInstrumented,
-    /// From `-fprofile-generate`.
-    LlvmIrInstrumented,
-    Trace,
+        impl Format {
+            fn of_start(start: &Start) -> Option<Self> {
+                let rows: &[(Self, fn(&Start) -> bool)] = &[$((Self::$variant, $is_start),)*];
+                rows.iter().find(|(_, is_start)| is_start(start)).map(|row| row.0)
+            }
+
+            fn reader(self) -> fn(&[PathBuf], Option<Binary>) -> Result<Measurement, Error> {
+                match self {
+                    $(Self::$variant => $read,)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for Format {
+            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+                out.write_str(match self {
+                    $(Self::$variant => $name,)*
+                })
+            }
+        }
+    };
 }
 
-impl fmt::Display for Format {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Self::Dynamis => "a Dynamis profile",
-            Self::Callgrind => "callgrind output",
-            Self::PerfData => "a perf.data file",
-            Self::PerfScript => "the output of `perf script`",
-            Self::Trace => "a call trace",
-            Self::Gmon => "a gmon.out file",
-            Self::GprofReport => "a gprof report",
-            Self::GcovJson => "gcov's JSON",
-            Self::GcovText => "a gcov listing",
-            Self::LlvmSample => "an LLVM sample profile",
-            Self::LlvmInstrumented | Self::LlvmIrInstrumented => "an LLVM instrumented profile",
-        })
-    }
-}
+pub(crate) use formats;

@@ -23,13 +23,63 @@ use std::path::{Path, PathBuf};
 use dynamis_elf::Binary;
 use dynamis_profile::{Error, ProfileFile, stored};
 
+use detect::{INSPECTED_BYTES, Start};
+
 pub use callgrind::read_callgrind;
 pub use calls::record_calls;
 pub use error::RecordError;
-pub use format::Format;
 pub use llvm::merge_instrumented;
 pub use record::{Profiler, record, run_instrumented};
 pub use rustc::measure_llvm;
+
+// A new format is its reader's file and a row here. The first row that knows a file's start decides.
+format::formats! {
+    PerfData: "a perf.data file", |start| start.has_magic(b"PERFILE2"), perf::read_data;
+    Trace: "a call trace", |start| start.has_magic(dynamis_trace::MAGIC), |paths, _| read_traces(paths);
+    Gmon: "a gmon.out file", |start| start.has_magic(b"gmon"), gprof::read_gmon;
+    /// From `-fprofile-instr-generate`. Until it is read, any instrumented profile counts as this.
+    LlvmInstrumented: "an LLVM instrumented profile",
+        |start| start.has_magic(b"\x81rforpl") || start.has_magic(b"\xfflprofi") || start.has_heading(&["# Func Hash:"]),
+        |paths, _| llvm::read_instrumented(paths);
+    /// From `-fprofile-generate`.
+    LlvmIrInstrumented: "an LLVM instrumented profile", |_| false, |paths, _| llvm::read_instrumented(paths);
+    Dynamis: "a Dynamis profile", |start| start.has_json_key(&[stored::FORMAT]), read_stored;
+    Callgrind: "callgrind output", |start| start.has_heading(&["# callgrind format", "events:"]), callgrind::read;
+    GprofReport: "a gprof report",
+        |start| start.has_heading(&["Flat profile:", "Call graph"]),
+        |paths, _| gprof::read_report(paths);
+    GcovJson: "gcov's JSON",
+        |start| start.has_json_key(&["gcc_version", "format_version", "line_number"]),
+        |paths, _| gcov::read(Format::GcovJson, paths);
+    GcovText: "a gcov listing",
+        |start| gcov::source_named_by(start.first_line()).is_some(),
+        |paths, _| gcov::read(Format::GcovText, paths);
+    LlvmSample: "an LLVM sample profile",
+        |start| llvm::is_binary_sample_profile(&start.bytes) || llvm::sample_header(start.first_line()).is_some(),
+        |paths, _| llvm::read_samples(paths);
+    PerfScript: "the output of `perf script`", |start| start.lines().any(perf::is_script_sample), perf::read_script;
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Result<Self, Error> {
+        if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+            return Err(Error::unusable(path, "is not a regular file. Save the profile to a file, and name that"));
+        }
+        let start = Start::new(start_of(path, INSPECTED_BYTES)?);
+        if start.is_blank() {
+            return Err(Error::Empty { path: path.into() });
+        }
+        if start.has_magic(b"adcg") || start.has_magic(b"oncg") {
+            let problem = "is gcov's raw data. Run `gcov --json-format` on it, and name the .gcov.json.gz file";
+            return Err(Error::unusable(path, problem));
+        }
+        Self::of_start(&start).ok_or_else(|| {
+            let problem = "is not a profile, or has lost its start. Dynamis reads its own profiles, and those of \
+                           callgrind, perf, gprof, gcov and LLVM; `dynamis record` makes one";
+            Error::unusable(path, problem)
+        })
+    }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Measurement {
@@ -46,22 +96,7 @@ pub struct Measurement {
 pub fn read_measured(paths: &[PathBuf], binary: Option<&Path>) -> Result<Measurement, Error> {
     let (format, paths) = profiles_among(paths)?;
     let binary = binary.map(Binary::open).transpose()?;
-    let measurement = match format {
-        Format::Dynamis => read_stored(&paths, binary),
-        Format::Callgrind => callgrind::read(&paths, binary),
-        Format::PerfData => perf::read_data(&paths, binary),
-        Format::PerfScript => perf::read_script(&paths, binary),
-        Format::Gmon => gprof::read_gmon(&paths, binary),
-        Format::GprofReport => gprof::read_report(&paths),
-        Format::GcovJson | Format::GcovText => gcov::read(format, &paths),
-        Format::LlvmSample => llvm::read_samples(&paths),
-        Format::LlvmInstrumented | Format::LlvmIrInstrumented => llvm::read_instrumented(&paths),
-        Format::Trace => dynamis_trace::profile_of(&paths).map(|profile| Measurement {
-            format,
-            contents: profile.into(),
-            notes: Vec::new(),
-        }),
-    }?;
+    let measurement = format.reader()(&paths, binary)?;
     let functions = &measurement.contents.profile.functions;
     if !functions.iter().any(|function| [function.calls, function.cost].iter().flatten().any(|&count| count > 0.0)) {
         let problem = "has no counts on any function. Check that the program ran long enough, and is not stripped";
@@ -108,6 +143,10 @@ fn read_stored(paths: &[PathBuf], binary: Option<Binary>) -> Result<Measurement,
         contents.binaries[..=index].rotate_right(1);
     }
     Ok(Measurement { format: Format::Dynamis, contents, notes: Vec::new() })
+}
+
+fn read_traces(paths: &[PathBuf]) -> Result<Measurement, Error> {
+    Ok(Measurement { format: Format::Trace, contents: dynamis_trace::profile_of(paths)?.into(), notes: Vec::new() })
 }
 
 /// The text of a file, which may be compressed with gzip.
