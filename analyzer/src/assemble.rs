@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use dynamis_model::{Block, Function, FunctionId, Program, SourceFile, find_loops};
-use dynamis_project::portable_name;
 use rayon::prelude::*;
 
 use crate::Error;
 use crate::entries::{called_from, choose_entries};
+use crate::host::Host;
 
 /// What a front end hands over.
 #[derive(Default)]
@@ -35,7 +35,12 @@ pub struct Analysis {
     pub notes: Vec<String>,
 }
 
-pub(crate) fn assemble(root: &Path, draft: Draft, wanted_entries: &[String]) -> Result<Analysis, Error> {
+pub(crate) fn assemble(
+    root: &Path,
+    draft: Draft,
+    wanted_entries: &[String],
+    host: &dyn Host,
+) -> Result<Analysis, Error> {
     let Draft { mut functions, mut initialisers, entries, mut notes, from_compiler } = draft;
     if functions.iter().all(|function| function.traits.library) {
         let notes = notes.iter().take(3).map(|note| format!("Note: {note}. ")).collect();
@@ -45,7 +50,7 @@ pub(crate) fn assemble(root: &Path, draft: Draft, wanted_entries: &[String]) -> 
         Some(entries) => entries,
         None => choose_entries(&functions, wanted_entries, &|main| called_from(&functions, main), &mut notes)?,
     };
-    let dependencies = name_dependencies(root, &mut functions);
+    let dependencies = name_dependencies(root, &mut functions, host);
     let new_ids = sort(&mut functions);
     let renumber = |ids: &mut Vec<FunctionId>| {
         ids.iter_mut().for_each(|id| *id = new_ids[id.index()]);
@@ -61,17 +66,17 @@ pub(crate) fn assemble(root: &Path, draft: Draft, wanted_entries: &[String]) -> 
         function.blocks.iter_mut().flat_map(|block| &mut block.calls).for_each(|call| renumber(&mut call.targets));
         find_loops(function);
     });
-    let sources = load_sources(root, &functions, &dependencies);
+    let sources = load_sources(root, &functions, &dependencies, host);
     let program = Program { functions, entries, initialisers, sources, from_compiler };
     Ok(Analysis { program, root: root.into(), folder: root.into(), notes })
 }
 
 /// Gives the files of Cargo's dependencies names that hold on any machine. Returns where each of them lies.
-fn name_dependencies(root: &Path, functions: &mut [Function]) -> BTreeMap<String, PathBuf> {
+fn name_dependencies(root: &Path, functions: &mut [Function], host: &dyn Host) -> BTreeMap<String, PathBuf> {
     let mut names = BTreeMap::new();
     let files = functions.iter_mut().flat_map(|function| [&mut function.file].into_iter().chain(&mut function.units));
     for file in files.filter(|file| file.ends_with(".rs")) {
-        *file = names.entry(root.join(&file)).or_insert_with_key(|path| portable_name(root, path)).clone();
+        *file = names.entry(root.join(&file)).or_insert_with_key(|path| host.portable_name(root, path)).clone();
     }
     names.into_iter().map(|(path, name)| (name, path)).collect()
 }
@@ -92,17 +97,17 @@ fn sort(functions: &mut Vec<Function>) -> Vec<FunctionId> {
 }
 
 /// A `#line` directive can name a file that is not there, so a function may have no source.
-fn load_sources(root: &Path, sorted: &[Function], dependencies: &BTreeMap<String, PathBuf>) -> Vec<SourceFile> {
+fn load_sources(
+    root: &Path,
+    sorted: &[Function],
+    dependencies: &BTreeMap<String, PathBuf>,
+    host: &dyn Host,
+) -> Vec<SourceFile> {
     let mut paths: Vec<&String> = sorted.iter().filter(|f| !f.traits.library).map(|function| &function.file).collect();
     paths.dedup();
     let load = |path: &String| {
-        let file = Some(dependencies.get(path).cloned().unwrap_or(root.join(path))).filter(|file| file.is_file())?;
-        Some(SourceFile { path: path.clone(), text: with_line_feeds(dynamis_files::read_text(&file).ok()?) })
+        let file = dependencies.get(path).cloned().unwrap_or(root.join(path));
+        Some(SourceFile { path: path.clone(), text: host.text(&file, dynamis_files::TEXT_LIMIT).ok()? })
     };
     paths.into_par_iter().filter_map(load).collect()
-}
-
-/// A compiler ends a line at a bare carriage return too, and all that counts lines must agree with it.
-pub(crate) fn with_line_feeds(text: String) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }

@@ -6,7 +6,7 @@ use dynamis_model::{Function, FunctionId, Program};
 use rustc_hash::FxHashSet;
 
 use crate::Error;
-use crate::discover::has_extension;
+use crate::paths::has_extension;
 use crate::platforms::names_other_platform;
 
 /// Words in the path of a program that serves the project rather than its users.

@@ -12,14 +12,14 @@ pub struct Options {
     pub no_build: bool,
     /// Where the work starts, each as `NAME`, `SYMBOL` or `FILE:NAME`. None means `main`, or what a library exports.
     pub entries: Vec<String>,
-    pub weights: Weights,
+    pub weights: BlockWeights,
     pub no_cache: bool,
     pub trust: Trust,
 }
 
 /// What fills the weights of blocks. Only an analysis of compile commands has any.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Weights {
+pub enum BlockWeights {
     #[default]
     None,
     /// Counts, from the merged profile of a `-fprofile-instr-generate` build.

@@ -12,7 +12,7 @@ mod subjects;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use dynamis_analyzer::{Analysis, Weights};
+use dynamis_analyzer::{Analysis, BlockWeights};
 use dynamis_model::{Metric, Profile};
 use dynamis_pipeline::measured::LEAST_SHARE_FOUND;
 use dynamis_pipeline::prediction::PredictionArgs;
@@ -33,7 +33,7 @@ pub struct Subject<'a> {
     pub in_suite: bool,
     pub analysis: &'a Analysis,
     /// Analyses the program again, with weights on its branches.
-    pub analyze_with: &'a dyn Fn(Weights) -> Result<Analysis>,
+    pub analyze_with: &'a dyn Fn(BlockWeights) -> Result<Analysis>,
     pub told: PredictionArgs,
     pub truth: Truth,
     /// A measured profile with lines or branches.

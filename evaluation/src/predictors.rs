@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::ValueEnum;
-use dynamis_analyzer::{CallGraph, Weights};
+use dynamis_analyzer::{BlockWeights, CallGraph};
 use dynamis_model::{FunctionProfile, Profile, Program};
 use dynamis_predictor::Claims;
 
@@ -61,7 +61,7 @@ impl Predictor {
             Self::BuiltIn(BuiltIn::Estimate) => vec![predict(subject, &Claims::default())?],
             Self::BuiltIn(BuiltIn::Llvm) if !program.from_compiler => Vec::new(),
             Self::BuiltIn(BuiltIn::Llvm) => {
-                vec![dynamis_predictor::from_weights(&(subject.analyze_with)(Weights::LlvmStatic)?.program)]
+                vec![dynamis_predictor::from_weights(&(subject.analyze_with)(BlockWeights::LlvmStatic)?.program)]
             }
             Self::BuiltIn(BuiltIn::None) => Vec::new(),
             Self::BuiltIn(BuiltIn::LoopDepth) => vec![by_loop_depth(program)],

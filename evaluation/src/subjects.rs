@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use dynamis_analyzer::{Analysis, Options, Weights};
+use dynamis_analyzer::{Analysis, BlockWeights, Options};
 use dynamis_measure::{Format, read_measured};
 use dynamis_model::Profile;
 use dynamis_pipeline::measured::{is_table, with_notes_shown};
@@ -42,7 +42,7 @@ pub fn score_path(
             analysis.root.display()
         );
         if has_counters && analysis.program.from_compiler {
-            profile = from_weights(&analyze_with(Weights::Measured(truth_file.into()))?.program);
+            profile = from_weights(&analyze_with(BlockWeights::Measured(truth_file.into()))?.program);
         }
         (analysis, truth, Some((profile, has_counters)))
     };
@@ -87,9 +87,9 @@ pub fn score_corpus_program(entry: &Entry, suite: &CorpusSettings, settings: &Se
     for workload in workloads {
         let counters = || if is_spec { program.counters_at_speed(workload) } else { program.counters(workload) };
         let counted =
-            || -> Result<Profile> { Ok(from_weights(&analyze_with(Weights::Measured(counters()?))?.program)) };
+            || -> Result<Profile> { Ok(from_weights(&analyze_with(BlockWeights::Measured(counters()?))?.program)) };
         let truth = match &suite.new_truth {
-            _ if is_spec => spec::calls_of(counters()?, &analyze_with(Weights::default())?)?,
+            _ if is_spec => spec::calls_of(counters()?, &analyze_with(BlockWeights::default())?)?,
             None => program.truth(workload)?,
             Some(_) => Truth::of_profile(&program.callgrind_profile(workload)?),
         };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use anyhow::{Result, bail, ensure};
-use dynamis_analyzer::{Analysis, Options, Weights, analyze_commands};
+use dynamis_analyzer::{Analysis, BlockWeights, Options, analyze_commands};
 use dynamis_measure::{Format, Measurement, merge_instrumented, read_measured};
 use dynamis_model::{Function, FunctionProfile, Profile, Program, SourceFile};
 use dynamis_predictor::forecast::Fingerprinter;
@@ -37,7 +37,7 @@ pub fn from_counters(files: &[PathBuf], root: &Path, commands: &[CompileCommand]
     let scratch = tempfile::tempdir()?;
     let merged = scratch.path().join("counters.profdata");
     merge_instrumented(files, &merged)?;
-    let weights = Weights::Measured(merged);
+    let weights = BlockWeights::Measured(merged);
     let Analysis { program, .. } = match commands {
         [] => SourceArgs { paths: vec![root.into()], no_cache: true, ..SourceArgs::default() }.analyze_with(weights)?,
         _ => analyze_commands(

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dynamis_analyzer::Weights;
+use dynamis_analyzer::BlockWeights;
 use dynamis_launcher::records::{Compiled, Stamp};
 use dynamis_launcher::{Store, instrumented_modules};
 use dynamis_measure::{measure_llvm, run_instrumented};
@@ -37,7 +37,8 @@ pub fn measure(command: &[OsString], root: &Path, crates: &[&Compiled]) -> Resul
     }
     let scratch = tempfile::tempdir()?;
     let counters = run_instrumented(command, scratch.path(), Path::new("gcov"))?;
-    let program = SourceArgs { paths: vec![root.into()], ..SourceArgs::default() }.analyze_with(Weights::None)?.program;
+    let program =
+        SourceArgs { paths: vec![root.into()], ..SourceArgs::default() }.analyze_with(BlockWeights::None)?.program;
     let mut profile = measure_llvm(&program, &modules, &counters)?;
     runs::fingerprint_from(&program, &mut profile);
     let ran = profile.functions.iter().filter(|function| function.cost > Some(0.0));

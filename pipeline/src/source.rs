@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use dynamis_analyzer::{Analysis, Error, Options, Sources, Weights};
+use dynamis_analyzer::{Analysis, BlockWeights, Error, Options, Sources};
 use dynamis_project::Settings;
 use dynamis_toolchain::Trust;
 
@@ -36,13 +36,13 @@ impl SourceArgs {
 
     /// Reads the program, and tells the user what was chosen or left out.
     pub fn analyze(&self) -> Result<Analysis> {
-        let analysis = self.analyze_with(Weights::None)?;
+        let analysis = self.analyze_with(BlockWeights::None)?;
         analysis.notes.iter().for_each(|note| eprintln!("note: {note}"));
         Ok(analysis)
     }
 
     /// Without `--entry`, the entries are those of the project's settings.
-    pub fn analyze_with(&self, weights: Weights) -> Result<Analysis> {
+    pub fn analyze_with(&self, weights: BlockWeights) -> Result<Analysis> {
         let mut sources = Sources::find(&self.paths, self.no_build)?;
         let mut options = Options { weights, ..self.options() };
         let settings = Settings::load(&sources.root)?;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use dynamis_analyzer::{Options, Weights};
+use dynamis_analyzer::{BlockWeights, Options};
 use dynamis_evaluation::corpus;
 use dynamis_evaluation::corpus::CorpusArgs;
 use dynamis_pipeline::outputs::{Kind, ensure_folder, ensure_replaceable};
@@ -74,7 +74,7 @@ fn measured_runs(entry: &Entry, choice: &CorpusArgs) -> Result<Vec<Run>> {
     let prepared = entry.prepare()?;
     eprintln!("{}: reading its measured runs", entry.name);
     let run = |workload| {
-        let options = Options { weights: Weights::Measured(prepared.counters(workload)?), ..Options::default() };
+        let options = Options { weights: BlockWeights::Measured(prepared.counters(workload)?), ..Options::default() };
         let program = corpus::analyze(&prepared, &options)?.program;
         let workload = choice.prediction_args(&prepared, workload)?.workload()?;
         Ok(Run::new(entry.name.clone(), program, workload))

@@ -9,11 +9,12 @@ use dynamis_model::Function;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shapes::shape_facts;
+use super::translation_unit::TranslationUnit;
 use super::unit::{Field, Item, NamedCell, Strength, Unit};
 use crate::flow::{Cell, Scope};
 
 #[derive(Default)]
-pub(super) struct Linker {
+pub(crate) struct Linker {
     /// Each with its main file. Its cells are still its own.
     units: Vec<(String, Unit)>,
     /// The symbols that several units may define, and the strongest definition so far.
@@ -57,7 +58,7 @@ impl Unit {
 
 impl Linker {
     /// Repeated inline functions and templates are dropped at once, since they are most of a C++ unit.
-    pub fn add(&mut self, main_file: String, mut unit: Unit) {
+    pub fn add(&mut self, main_file: String, TranslationUnit(mut unit): TranslationUnit) {
         unit.retain_items(|name, strength| {
             let is_stronger = self.strongest.get(name).is_none_or(|&known| strength > known);
             if is_stronger {
@@ -70,7 +71,7 @@ impl Linker {
         self.units.push((main_file, unit));
     }
 
-    pub fn finish(mut self) -> Linked {
+    pub(super) fn finish(mut self) -> Linked {
         for (_, unit) in &mut self.units {
             unit.retain_items(|name, strength| self.strongest[name] == strength);
         }

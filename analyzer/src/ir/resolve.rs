@@ -19,7 +19,7 @@ const ONCE_CALL: &str = "_ZSt11__once_call";
 type Externals = FxHashMap<(usize, usize), (String, CallKind)>;
 
 /// Where the work starts.
-pub(super) enum Start<'a> {
+pub(crate) enum Start<'a> {
     /// At these functions or, with none, where the program's work does.
     Named(&'a [String]),
     /// Other units may call anything that this one exports.

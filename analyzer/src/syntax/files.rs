@@ -5,19 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::word::Word;
-use crate::assemble::with_line_feeds;
+use crate::host::Host;
 
 /// Nearly four times SQLite's amalgamation.
 const SIZE_LIMIT: u64 = 32 << 20;
 
 pub struct Files {
     pub root: PathBuf,
+    pub host: Box<dyn Host>,
     notes: Mutex<BTreeSet<String>>,
 }
 
 impl Files {
-    pub fn new(root: &Path) -> Files {
-        Files { root: root.into(), notes: Mutex::default() }
+    pub fn new(root: &Path, host: impl Host + 'static) -> Files {
+        Files { root: root.into(), host: Box::new(host), notes: Mutex::default() }
     }
 
     /// The path as a function names its file.
@@ -25,18 +26,17 @@ impl Files {
         Word::new(&path.strip_prefix(&self.root).unwrap_or(path).to_string_lossy())
     }
 
+    /// With links followed, if it is there.
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        self.host.canonical(path).unwrap_or_else(|| path.into())
+    }
+
     /// The file's text, or `None` after a note that says why not.
     pub fn text(&self, path: &Path) -> Option<String> {
-        let refusal = match path.metadata() {
-            // Reading a pipe or a device may never end. Nor may reading a kernel's file, which states no size.
-            Ok(facts) if !facts.is_file() => "it is not a regular file".into(),
-            Ok(facts) if facts.len() == 0 => return Some(String::new()),
-            Ok(facts) if facts.len() > SIZE_LIMIT => format!("it is larger than the limit of {} MB", SIZE_LIMIT >> 20),
-            _ => match dynamis_files::read_text_within(path, SIZE_LIMIT) {
-                Ok(text) if text.contains('\0') => "it is a binary file".into(),
-                Ok(text) => return Some(with_line_feeds(text)),
-                Err(error) => error.to_string(),
-            },
+        let refusal = match self.host.text(path, SIZE_LIMIT) {
+            Ok(text) if text.contains('\0') => "it is a binary file".into(),
+            Ok(text) => return Some(text),
+            Err(refusal) => refusal,
         };
         self.leave_out(self.name(path), &refusal);
         None

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use dynamis_analyzer::{Options, Weights, analyze};
+use dynamis_analyzer::{BlockWeights, Options, analyze};
 use dynamis_model::{Exit, Function, Operand, Test};
 
 use super::built;
 use crate::support::{Project, llvm};
 
-fn function(project: &Project, name: &str, weights: Weights) -> Function {
+fn function(project: &Project, name: &str, weights: BlockWeights) -> Function {
     let options = Options { paths: vec![project.root()], no_cache: true, weights, ..Options::default() };
     analyze(&options).unwrap().program.functions.into_iter().find(|function| function.name == name).unwrap()
 }
@@ -43,7 +43,7 @@ fn places_are_those_of_an_optimised_build() {
     let project = built(&[("a.cc", &source)]);
     let flags = "-O2 -gline-tables-only -fdebug-info-for-profiling -fno-unroll-loops -S -emit-llvm a.cc";
     project.clang(&Vec::from_iter(flags.split(' ')));
-    let function = function(&project, "f", Weights::None);
+    let function = function(&project, "f", BlockWeights::None);
     let ours = function.call_sites().filter_map(|(_, call)| {
         Some((call.external.clone().filter(|name| name.starts_with('e'))?, (call.place.line, call.place.discriminator)))
     });
@@ -59,7 +59,7 @@ fn branches_and_loops_are_told_in_the_sources_terms() {
           if (__builtin_expect(mode == 3, 0)) return;
           for (int i = 0; i < 16; i += 2) if (!(t->flags & 4)) work();
         }";
-    let function = function(&built(&[("a.c", source)]), "f", Weights::None);
+    let function = function(&built(&[("a.c", source)]), "f", BlockWeights::None);
     let tests = function.blocks.iter().filter_map(|block| match &block.exit {
         Exit::Branch(test) => Some((test.left.clone(), test.test, test.right.clone(), test.expected)),
         _ => None,
@@ -89,7 +89,7 @@ fn measured_counts_reach_computed_gotos_and_code_that_optimising_changes() {
     project.clang(&["-fprofile-instr-generate", "a.c", "-o", "app"]);
     project.run("./app", &[]);
     project.run(&llvm("llvm-profdata"), &["merge", "default.profraw", "-o", "counts"]);
-    let main = function(&project, "main", Weights::Measured(project.path("counts")));
+    let main = function(&project, "main", BlockWeights::Measured(project.path("counts")));
     let dispatch = main.blocks.iter().find(|block| block.exit == Exit::ComputedGoto).unwrap();
     assert_eq!((main.entry_count, &dispatch.weights[..]), (Some(1), &[4.0, 2.0, 1.0][..]));
 }

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use dynamis_cache::Cache;
-use dynamis_toolchain::{CompileCommand, real_path};
+use dynamis_toolchain::CompileCommand;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,10 +28,7 @@ use super::files::Files;
 use super::preprocess::{Compilers, Headers, Settings, Source, guess_macros, preprocess};
 use super::tree::{Language, Piece};
 use super::word::Word;
-use crate::discover::{COMPILED, has_extension};
-
-/// The search for headers stops after this many files, as the root may be a home folder.
-const HEADER_SEARCH_LIMIT: usize = 500_000;
+use crate::paths::{COMPILED, has_extension};
 
 /// Returns the pieces, and the main file of each unit.
 pub fn read(
@@ -43,14 +40,14 @@ pub fn read(
     if paths.is_empty() {
         return Default::default();
     }
-    let headers = Headers::new(files.clone(), header_candidates(&files.root));
+    let headers = Headers::new(files.clone(), files.host.header_candidates(&files.root));
     let capital_c = language_of_capital_c(paths, &headers, commands);
     let has = |language| paths.iter().any(|path| language_of(path, capital_c) == Some(language));
     let reader = Reader {
         files,
         capital_c,
         compilers: Compilers::default(),
-        commands: commands.iter().rev().map(|command| (real_path(&command.file), command)).collect(),
+        commands: commands.iter().rev().map(|command| (files.real_path(&command.file), command)).collect(),
         has_cpp: has(Language::Cpp),
         has_c: has(Language::C),
         guessed_macros: guess_macros(&headers, files),
@@ -90,11 +87,12 @@ pub fn read(
 }
 
 /// The number of declarations in one file, read as C and as C++ as far as the text that the parser would get.
-pub fn read_declarations(path: &Path) -> usize {
+pub fn read_declarations(files: Files, path: &Path) -> usize {
     static COMPILERS: LazyLock<Compilers> = LazyLock::new(Compilers::default);
-    let headers = Headers::new(Arc::new(Files::new(path.parent().unwrap_or(path))), []);
+    let settings = COMPILERS.guess(true, "", &*files.host);
+    let headers = Headers::new(Arc::new(files), []);
     let source = headers.read(path, false);
-    let Some(unit) = source.and_then(|source| preprocess(&source, &COMPILERS.guess(true, ""), &headers)) else {
+    let Some(unit) = source.and_then(|source| preprocess(&source, &settings, &headers)) else {
         return 0;
     };
     let mut drafts = Vec::new();
@@ -127,16 +125,6 @@ fn language_of_capital_c(paths: &[&PathBuf], headers: &Headers, commands: &[Comp
     if is_in_doubt && !paths.iter().any(is_cpp) { Language::C } else { Language::Cpp }
 }
 
-/// Ignored files count too, since generated headers usually are.
-fn header_candidates(root: &Path) -> impl Iterator<Item = PathBuf> {
-    let mut walk = ignore::WalkBuilder::new(root);
-    if root.ends_with("src") {
-        walk.add(root.with_file_name("include"));
-    }
-    let found = walk.standard_filters(false).hidden(true).build().flatten().take(HEADER_SEARCH_LIMIT);
-    found.map(ignore::DirEntry::into_path)
-}
-
 struct Reader<'a> {
     files: &'a Files,
     headers: Headers,
@@ -161,8 +149,8 @@ impl Reader<'_> {
         let language = language_of(path, self.capital_c).unwrap_or_else(|| self.header_language(path, &source));
         let cpp = language == Language::Cpp;
         let settings = match command {
-            Some(command) => self.compilers.settings(command, cpp),
-            None => self.compilers.guess(cpp, &self.guessed_macros),
+            Some(command) => self.compilers.settings(command, cpp, &*self.files.host),
+            None => self.compilers.guess(cpp, &self.guessed_macros, &*self.files.host),
         };
         Some(self.cut(&source, &settings, language))
     }

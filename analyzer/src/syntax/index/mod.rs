@@ -13,14 +13,13 @@ use rustc_hash::FxHashMap;
 
 pub use self::members::{constructor_key, destructor_key, routines};
 pub use self::specials::Special;
-pub use self::types::{Base, Ty};
 use super::tree::{Expr, Form, Function, Generic, Language, Piece, Type, Unary, Variable};
+pub use super::ty::{Base, ScopeId, Ty};
 use super::word::Word;
 
 /// Aliases and imports can form cycles.
 const INDIRECTION_LIMIT: u32 = 10;
 
-pub type ScopeId = u32;
 /// An index into [`Index::routines`].
 pub type RoutineId = u32;
 

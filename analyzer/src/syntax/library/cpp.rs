@@ -2,8 +2,8 @@
 
 use dynamis_model::Domain;
 
-use super::{Effect, boolean, element, indexed, integer, is_map, iterator, name_of, tuple};
-use crate::syntax::index::{Base, Ty};
+use super::common::{Effect, boolean, element, indexed, integer, is_map, iterator, name_of, tuple};
+use crate::syntax::ty::{Base, Ty};
 use crate::syntax::word::Word;
 
 pub fn built_in_type(name: Word) -> Option<Base> {

@@ -14,7 +14,7 @@ const BUILD_FILES: [&str; 6] = ["Makefile", "GNUmakefile", "makefile", "Makefile
 pub fn guess_macros(headers: &Headers, files: &Files) -> String {
     let pattern = Regex::new(r"-D([A-Za-z_][A-Za-z0-9_]*)=([2-9]|[1-9][0-9]+)(?-u:\b)").expect("the pattern is valid");
     let mut sizes = BTreeMap::new();
-    let present = BUILD_FILES.iter().map(|name| files.root.join(name)).filter(|path| path.is_file());
+    let present = BUILD_FILES.iter().map(|name| files.root.join(name)).filter(|path| files.host.is_file(path));
     for text in present.filter_map(|path| files.text(&path)) {
         let settings = text
             .lines()

@@ -103,8 +103,9 @@ impl Headers {
         if let Some(known) = self.by_folder_and_name.read().expect("no panic under the lock").get(&key) {
             return known.clone();
         }
+        let host = &self.files.host;
         let found =
-            Path::new(&*folder).join(&*name).canonicalize().ok().filter(|path| path.is_file()).and_then(|path| {
+            host.canonical(&Path::new(&*folder).join(&*name)).filter(|path| host.is_file(path)).and_then(|path| {
                 let slot = self
                     .by_real_path
                     .lock()

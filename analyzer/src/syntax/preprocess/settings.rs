@@ -1,22 +1,20 @@
 //! The macros and include folders that a unit starts with: the compiler's own, and those of its command line.
 
 use std::fmt::Write;
-use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use dynamis_toolchain::CompileCommand;
+use dynamis_toolchain::driver::Invocation;
 use rustc_hash::FxHashMap;
 
 use super::Source;
+use crate::host::{Host, Predefined};
 use crate::syntax::word::Word;
 
 /// What the grammar cannot read, in terms that it can.
 const BUILT_INS: &str = include_str!("built_ins.h");
 /// Stands in for the compiler and the C library's headers where there are none.
 const NO_COMPILER: &str = include_str!("no_compiler.h");
-
-const USUAL_COMPILERS: [&str; 3] = ["cc", "clang", "gcc"];
 
 pub struct CompilerDefaults {
     pub predefined: Source,
@@ -39,8 +37,8 @@ pub struct Compilers {
 }
 
 impl Compilers {
-    pub fn guess(&self, cpp: bool, definitions: &str) -> Settings {
-        let compiler = self.compiler(cpp, Vec::new());
+    pub fn guess(&self, cpp: bool, definitions: &str, host: &dyn Host) -> Settings {
+        let compiler = self.compiler(cpp, Vec::new(), host);
         let command_line = Source::of_directives(definitions);
         Settings {
             system_folders: compiler.folders.clone(),
@@ -51,19 +49,25 @@ impl Compilers {
         }
     }
 
-    pub fn settings(&self, command: &CompileCommand, cpp: bool) -> Settings {
+    pub fn settings(&self, command: &CompileCommand, cpp: bool, host: &dyn Host) -> Settings {
         let folder = |path: &str| Word::new(&command.directory.join(path).to_string_lossy());
         let (mut definitions, mut includes) = (String::new(), String::new());
         let (mut folders, mut system_folders, mut dialect) = (Vec::new(), Vec::new(), Vec::new());
-        let mut arguments = command.arguments.iter().skip(1).map(String::as_str);
-        while let Some(argument) = arguments.next() {
+        let invocation = Invocation::parse(command.arguments.get(1..).unwrap_or_default());
+        for words in invocation.flags_with_values() {
+            let (argument, separate) = match words {
+                [passing, passed] if passing == "-Xclang" || passing == "-Xpreprocessor" => (passed, None),
+                _ => (&words[0], words.get(1)),
+            };
             let flags = ["-D", "-U", "-I", "-iquote", "-isystem", "-idirafter", "-include", "-imacros"];
             let Some((flag, joined)) = flags.iter().find_map(|&flag| Some((flag, argument.strip_prefix(flag)?))) else {
                 let sets_macros = ["-std=", "-march=", "-mavx", "-msse", "-m32", "--target=", "--sysroot=", "-fopenmp"];
                 dialect.extend(sets_macros.iter().any(|flag| argument.starts_with(flag)).then(|| argument.to_owned()));
                 continue;
             };
-            let value = if joined.is_empty() { arguments.next().unwrap_or_default() } else { joined };
+            let Some(value) = (if joined.is_empty() { separate.map(String::as_str) } else { Some(joined) }) else {
+                continue;
+            };
             let (name, meaning) = value.split_once('=').unwrap_or((value, "1"));
             match flag {
                 "-D" => drop(writeln!(definitions, "#define {name} {meaning}")),
@@ -73,33 +77,22 @@ impl Compilers {
                 _ => drop(writeln!(includes, "#include \"{value}\"")),
             }
         }
-        let compiler = self.compiler(cpp, dialect);
+        let compiler = self.compiler(cpp, dialect, host);
         system_folders.extend(&compiler.folders);
         let command_line = Source::new(Word::default(), folder(""), false, &(definitions + &includes));
         Settings { compiler, command_line, folders, system_folders, guessed: false }
     }
 
-    fn compiler(&self, cpp: bool, mut flags: Vec<String>) -> Arc<CompilerDefaults> {
+    fn compiler(&self, cpp: bool, mut flags: Vec<String>, host: &dyn Host) -> Arc<CompilerDefaults> {
         flags.push(if cpp { "-xc++" } else { "-xc" }.into());
         let mut asked = self.asked.lock().expect("no panic under the lock");
         let compiler = asked.entry(flags.clone()).or_insert_with(|| {
-            let answer = USUAL_COMPILERS.iter().find_map(|program| ask(program, &flags));
             let language = if cpp { "#define __cplusplus 201703L" } else { "#define __STDC_VERSION__ 201710L" };
-            let (macros, folders) = answer.unwrap_or_else(|| (format!("{language}\n{NO_COMPILER}"), Vec::new()));
+            let stand_in = || Predefined { macros: format!("{language}\n{NO_COMPILER}"), header_folders: Vec::new() };
+            let Predefined { macros, header_folders } = host.predefined(&flags).unwrap_or_else(stand_in);
+            let folders = header_folders.iter().filter_map(|folder| folder.to_str()).map(Word::new).collect();
             Arc::new(CompilerDefaults { predefined: Source::of_directives(&format!("{macros}\n{BUILT_INS}")), folders })
         });
         compiler.clone()
     }
-}
-
-/// The compiler's predefined macros and header folders, from preprocessing an empty file.
-fn ask(program: &str, flags: &[String]) -> Option<(String, Vec<Word>)> {
-    let mut command = Command::new(program);
-    command.args(flags).args(["-E", "-dM", "-v", "-"]).env("LC_ALL", "C").stdin(Stdio::null());
-    let output = command.output().ok().filter(|output| output.status.success() && !output.stdout.is_empty())?;
-    let log = dynamis_files::decode(&output.stderr);
-    let listed =
-        log.lines().skip_while(|line| !line.starts_with("#include <")).skip(1).map_while(|line| line.strip_prefix(' '));
-    let folders = listed.filter_map(|folder| Some(Word::new(Path::new(folder).canonicalize().ok()?.to_str()?)));
-    Some((dynamis_files::decode(&output.stdout), folders.collect()))
 }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dynamis_toolchain::real_path;
 use serde::Deserialize;
 
-use super::{Module, stem};
+use super::module_file::{Module, stem};
 use crate::syntax::files::Files;
 use crate::syntax::word::Word;
 
@@ -30,7 +29,7 @@ pub fn roots<'a>(paths: &[&'a PathBuf], files: &Files) -> (Vec<Module>, Vec<&'a 
     let mut packages: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for &path in paths {
         packages
-            .entry(path.ancestors().skip(1).find(|folder| folder.join("Cargo.toml").is_file()))
+            .entry(path.ancestors().skip(1).find(|folder| files.host.is_file(&folder.join("Cargo.toml"))))
             .or_default()
             .push(path);
     }
@@ -48,9 +47,9 @@ fn package_roots(folder: &Path, members: &[&PathBuf], files: &Files) -> Option<V
     let leave_out = |cause: toml::de::Error| files.leave_out(files.name(&path), cause.message());
     let Manifest { package, lib, bin } = toml::from_str(&files.text(&path)?).map_err(leave_out).ok()?;
     let package = package?.name?;
-    let library = real_path(&folder.join(lib.path.unwrap_or("src/lib.rs".into())));
+    let library = files.real_path(&folder.join(lib.path.unwrap_or("src/lib.rs".into())));
     let listed: Vec<_> =
-        bin.into_iter().filter_map(|bin| Some((real_path(&folder.join(bin.path?)), bin.name?))).collect();
+        bin.into_iter().filter_map(|bin| Some((files.real_path(&folder.join(bin.path?)), bin.name?))).collect();
     let binaries = folder.join("src/bin");
     let name_of = |file: &PathBuf| match listed.iter().find(|(path, _)| path == file) {
         _ if *file == library => Some(Word::new(&lib.name.as_ref().unwrap_or(&package).replace('-', "_"))),

@@ -3,27 +3,17 @@
 use dynamis_model::Test;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{BinOp, Lit, Stmt, Token, UnOp};
+use syn::{BinOp, Stmt, Token, UnOp};
 
 use super::attributes::{holds, is_built};
 use super::macros::conditional_arms;
 use super::parse::{Converter, row, word};
-use super::patterns::{bindings, declare, declare_subject, member, part, plain_name, standard_test, without_type};
+use super::patterns::{
+    bindings, declare, declare_subject, literal, member, part, plain_name, standard_test, without_type,
+};
 use super::types;
 use crate::syntax::tree::{Expr, Form, Function, Loop, LoopTest, Operator, RANGE, SUBJECT, Type, Unary, Variable};
 use crate::syntax::word::Word;
-
-pub fn literal(written: &Lit) -> Expr {
-    let form = match written {
-        Lit::Int(number) => number.base10_parse().map_or(Form::Size, Form::Integer),
-        Lit::Byte(byte) => Form::Character(byte.value().into()),
-        Lit::Char(character) => Form::Character(character.value() as i64),
-        Lit::Bool(truth) => Form::Boolean(truth.value),
-        Lit::Float(_) => Form::Float,
-        _ => Form::Text,
-    };
-    form.at(row(written.span()))
-}
 
 fn label(written: Option<&syn::Lifetime>) -> Word {
     written.map(|label| word(&label.ident)).unwrap_or_default()

@@ -8,6 +8,7 @@ mod crates;
 mod expressions;
 mod items;
 mod macros;
+mod module_file;
 mod modules;
 mod parse;
 mod patterns;
@@ -20,40 +21,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use self::module_file::{Module, stem};
 use self::parse::{Declared, Parsed, Standing};
 use super::files::Files;
 use super::tree::{Language, Piece};
 use super::word::{Word, joined};
-
-/// A file, as a module of a crate.
-struct Module {
-    file: PathBuf,
-    path: Vec<Word>,
-    /// Where the files of the modules that it declares are.
-    folder: PathBuf,
-}
-
-impl Module {
-    fn owning_its_folder(file: PathBuf, path: Vec<Word>) -> Module {
-        Module { folder: file.with_file_name(""), file, path }
-    }
-
-    fn folder_of(&self, declared: &Declared) -> PathBuf {
-        declared.path.iter().fold(self.folder.clone(), |folder, name| folder.join(name.as_str()))
-    }
-
-    fn child(&self, declared: &Declared) -> Option<Module> {
-        let path = [&self.path[..], &declared.path].concat();
-        let folder = self.folder_of(declared);
-        let real = |file: PathBuf| file.canonicalize().ok();
-        if let Some(file) = &declared.file {
-            let is_beside = declared.path.len() == 1 || declared.standing == Standing::Included;
-            let beside = if is_beside { &self.file } else { &folder };
-            return Some(Module::owning_its_folder(real(beside.with_file_name("").join(file))?, path));
-        }
-        Some(Module { file: real(folder.with_extension("rs")).or_else(|| real(folder.join("mod.rs")))?, path, folder })
-    }
-}
 
 /// All crates are one unit, numbered `unit`: what a crate may not see, a correct program does not name.
 pub fn read(paths: &[&PathBuf], unit: u32, files: &Files) -> Vec<Piece> {
@@ -87,10 +59,6 @@ fn short_list(mut items: impl Iterator<Item = String>) -> Option<String> {
         0 => shown,
         more => format!("{shown} and {more} more"),
     })
-}
-
-fn stem(file: &Path) -> String {
-    file.file_stem().unwrap_or_default().to_string_lossy().into()
 }
 
 struct Reader<'a> {
@@ -144,12 +112,12 @@ impl Reader<'_> {
         let (not_built, others): (Vec<_>, Vec<_>) =
             parsed.declared.iter().partition(|declared| declared.standing == Standing::NotBuilt);
         for declared in not_built {
-            let child = module.child(declared);
+            let child = module.child(declared, self.files);
             let own_folder = child.as_ref().filter(|child| child.file.ends_with("mod.rs")).map(|it| it.folder.clone());
             self.not_built.extend(own_folder.or_else(|| declared.file.is_none().then(|| module.folder_of(declared))));
             self.not_built.extend(child.map(|child| child.file));
         }
-        let child = |declared: &Declared| match (module.child(declared), declared.standing) {
+        let child = |declared: &Declared| match (module.child(declared, self.files), declared.standing) {
             (child, Standing::Guessed) => child.filter(|child| !self.not_built.contains(&child.file)),
             (None, _) => {
                 let wanted =

@@ -1,12 +1,24 @@
 //! Patterns, as tests of a subject and variables for its parts.
 
 use dynamis_model::Test;
-use syn::Pat;
+use syn::{Lit, Pat};
 
-use super::parse::{Converter, word};
+use super::parse::{Converter, row, word};
 use super::types;
 use crate::syntax::tree::{Arm, Expr, Form, Function, Operator, SUBJECT, Type, Variable};
 use crate::syntax::word::Word;
+
+pub fn literal(written: &Lit) -> Expr {
+    let form = match written {
+        Lit::Int(number) => number.base10_parse().map_or(Form::Size, Form::Integer),
+        Lit::Byte(byte) => Form::Character(byte.value().into()),
+        Lit::Char(character) => Form::Character(character.value() as i64),
+        Lit::Bool(truth) => Form::Boolean(truth.value),
+        Lit::Float(_) => Form::Float,
+        _ => Form::Text,
+    };
+    form.at(row(written.span()))
+}
 
 pub fn declare(name: Word, declared: Type, value: Expr) -> Expr {
     let row = value.row;
@@ -127,7 +139,7 @@ impl Converter {
             Pat::Reference(syn::PatReference { pat, .. }) | Pat::Paren(syn::PatParen { pat, .. }) => {
                 self.values(pat, row)
             }
-            Pat::Lit(literal) => vec![super::expressions::literal(&literal.lit)],
+            Pat::Lit(written) => vec![literal(&written.lit)],
             Pat::Range(syn::PatRange { start: Some(start), .. }) => vec![self.expression(start)],
             Pat::Ident(constant) if is_constant(&constant.ident) => vec![Expr::name(word(&constant.ident), row)],
             Pat::Path(syn::PatPath { path, .. })
@@ -161,7 +173,7 @@ impl Converter {
         let subject = self.expression(&written.expr);
         let built: Vec<_> = written.arms.iter().filter(|arm| super::attributes::is_built(&arm.attrs)).collect();
         let arm = |arm: &&syn::Arm| {
-            let row = super::parse::row(arm.fat_arrow_token.spans[0]);
+            let row = row(arm.fat_arrow_token.spans[0]);
             let guard = arm.guard.as_ref().map(|(_, guard)| self.expression(guard)).unwrap_or_default();
             let body = Form::Block(vec![self.expression(&arm.body)]).at(row);
             Arm { values: self.values(&arm.pat, row), bindings: bindings(&arm.pat, SUBJECT, row), guard, body }

@@ -7,23 +7,20 @@ use dynamis_project::{is_common_ground, locked_crates, marked_root};
 use dynamis_toolchain::{CompileCommand, find_compile_database, is_build_folder, read_compile_database, real_path};
 
 use crate::Error;
-
-pub(crate) const COMPILED: &[&str] =
-    &["c", "cc", "cp", "cpp", "cxx", "c++", "i", "ii", "cppm", "ccm", "cxxm", "c++m", "ixx"];
-const OTHER_SOURCES: &[&str] = &["h", "hh", "hpp", "hxx", "h++", "inl", "ipp", "tcc", "rs"];
+use crate::paths::{COMPILED, has_extension, is_source};
 
 /// What there is to read, and where.
 pub struct Sources {
     /// The root of the project.
     pub root: PathBuf,
     /// The part of the project that was named. Headers and build files are looked for here.
-    pub(crate) folder: PathBuf,
+    pub(super) folder: PathBuf,
     /// Folders and files.
-    pub(crate) paths: Vec<PathBuf>,
-    pub(crate) commands: Option<Vec<CompileCommand>>,
+    pub(super) paths: Vec<PathBuf>,
+    pub(super) commands: Option<Vec<CompileCommand>>,
     /// The root files of the crates that Cargo built. If there are any, no other Rust is read.
-    pub(crate) crates: Vec<PathBuf>,
-    pub(crate) notes: Vec<String>,
+    pub(super) crates: Vec<PathBuf>,
+    pub(super) notes: Vec<String>,
 }
 
 impl Sources {
@@ -139,18 +136,18 @@ fn folder_of_sources(home: &Path, files: &[PathBuf], is_build: bool) -> PathBuf 
 }
 
 /// The C and C++ files of the commands that still exist.
-pub(crate) fn compiled_files(commands: &[CompileCommand]) -> Vec<PathBuf> {
+pub(super) fn compiled_files(commands: &[CompileCommand]) -> Vec<PathBuf> {
     let compiled = commands.iter().filter(|command| compiles_c(command) && command.file.is_file());
     compiled.map(|command| real_path(&command.file)).collect()
 }
 
-pub(crate) fn compiles_c(command: &CompileCommand) -> bool {
+pub(super) fn compiles_c(command: &CompileCommand) -> bool {
     has_extension(&command.file, COMPILED)
 }
 
 /// The sources and headers among `paths` and below them, sorted. Hidden and ignored files are left out, and links to
 /// folders are not followed.
-pub(crate) fn source_files(paths: &[PathBuf]) -> Vec<PathBuf> {
+pub(super) fn source_files(paths: &[PathBuf]) -> Vec<PathBuf> {
     let walk = |path| ignore::WalkBuilder::new(path).parents(false).git_global(false).build().flatten();
     let found = paths.iter().flat_map(walk).map(ignore::DirEntry::into_path);
     let mut files: Vec<_> =
@@ -158,19 +155,6 @@ pub(crate) fn source_files(paths: &[PathBuf]) -> Vec<PathBuf> {
     files.sort();
     files.dedup();
     files
-}
-
-/// How a Program spells an absolute path.
-pub(crate) fn relative(root: &Path, path: &Path) -> String {
-    path.strip_prefix(root).unwrap_or(path).to_string_lossy().into()
-}
-
-pub fn is_source(path: &Path) -> bool {
-    has_extension(path, COMPILED) || has_extension(path, OTHER_SOURCES)
-}
-
-pub(crate) fn has_extension(path: &Path, known: &[&str]) -> bool {
-    path.extension().is_some_and(|extension| known.iter().any(|one| extension.eq_ignore_ascii_case(one)))
 }
 
 fn common_folder<'a>(mut folders: impl Iterator<Item = &'a Path>) -> Option<PathBuf> {

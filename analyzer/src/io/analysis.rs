@@ -4,9 +4,12 @@ use std::path::Path;
 
 use dynamis_toolchain::{CompileCommand, MissingTool, real_path};
 
+use super::discover::{self, Sources};
+use super::unit_cache::open_cache;
+use super::{Machine, clang};
 use crate::assemble::{Draft, assemble};
-use crate::discover::{self, Sources, relative};
-use crate::{Analysis, Error, Options, Weights, ir, syntax};
+use crate::paths::{has_extension, relative};
+use crate::{Analysis, BlockWeights, Error, Options, syntax};
 
 /// Analyses `options.paths` by themselves: the program's paths are relative to their folder, whatever project is
 /// around it. [`Sources::analyze`] is for a user's project.
@@ -18,7 +21,7 @@ pub fn analyze(options: &Options) -> Result<Analysis, Error> {
 /// Analyses what the commands compile. Of the options, `paths` and `no_build` are not used.
 pub fn analyze_commands(root: &Path, commands: &[CompileCommand], options: &Options) -> Result<Analysis, Error> {
     let root = real_path(root);
-    assemble(&root, ir::read(&root, commands, options)?, &options.entries)
+    assemble(&root, clang::read(&root, commands, options)?, &options.entries, &Machine)
 }
 
 impl Sources {
@@ -33,23 +36,27 @@ impl Sources {
                 *file = relative(&self.root, &self.folder.join(&file));
             }
         }
-        Ok(Analysis { folder: self.folder.clone(), ..assemble(&self.root, draft, &options.entries)? })
+        Ok(Analysis { folder: self.folder.clone(), ..assemble(&self.root, draft, &options.entries, &Machine)? })
     }
 
     /// The draft's paths are relative to the folder.
     fn read(&self, options: &Options) -> Result<Draft, Error> {
         let without_build = || {
             let mut files = discover::source_files(&self.paths);
-            files.retain(|file| self.crates.is_empty() || !discover::has_extension(file, &["rs"]));
+            files.retain(|file| self.crates.is_empty() || !has_extension(file, &["rs"]));
             files.extend(self.crates.iter().cloned());
             if files.is_empty() {
                 return Err(Error::NoSource(self.folder.clone()));
             }
-            syntax::read(&self.folder, &files, self.commands.as_deref().unwrap_or_default(), options)
+            let (commands, mut notes) = (self.commands.as_deref().unwrap_or_default(), Vec::new());
+            let cache = open_cache(options, &mut notes);
+            let reader = syntax::Files::new(&self.folder, Machine);
+            notes.into_iter().for_each(|note| reader.note(note));
+            syntax::read(reader, &files, commands, &options.entries, cache.as_ref())
         };
         let Some(commands) = self.commands.as_ref().filter(|_| !options.no_build) else { return without_build() };
-        match ir::read(&self.folder, commands, options) {
-            Err(Error::Tool(missing @ MissingTool::Clang)) if options.weights == Weights::None => {
+        match clang::read(&self.folder, commands, options) {
+            Err(Error::Tool(missing @ MissingTool::Clang)) if options.weights == BlockWeights::None => {
                 let mut draft = without_build()?;
                 let note = format!("read the sources without their compile database, which is less exact: {missing}");
                 draft.notes.insert(0, note);
