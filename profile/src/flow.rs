@@ -5,9 +5,8 @@
 //! evidence simply follows its neighbours. That yields a probability for each branch, and one exact solution of the
 //! resulting Markov chain yields counts in which every block's inflow equals its outflow.
 
-use std::collections::BTreeMap;
-
 use dynamis_elf::Branch;
+use dynamis_model::markov::exact_visits;
 
 const ITERATIONS: usize = 100;
 /// How far one iteration moves a block towards good evidence.
@@ -117,68 +116,14 @@ pub fn scaled(mut flow: Flow, evidence: &[Option<Evidence>]) -> Flow {
 }
 
 /// The flow of one call, when each block's branches are taken in proportion to their weights.
-///
-/// This is Gaussian elimination in post-order. By the time a block is reached all that it leads forward to is gone, so
-/// its row names only the heads of the loops around it, and stays short.
 pub fn solve(blocks: usize, mut branches: Vec<(u32, u32, f64)>) -> Flow {
     let (_, totals) = sums(blocks, &branches, 0.0);
-    let mut successors = vec![Vec::new(); blocks];
-    for (from, to, weight) in &mut branches {
-        *weight /= totals[*from as usize];
-        successors[*from as usize].push((*to as usize, *weight));
-    }
-    let targets = |edges: &Vec<(usize, f64)>| edges.iter().map(|&(to, _)| to as u32).collect();
-    let order = post_order(&successors.iter().map(targets).collect::<Vec<_>>());
-    let (mut ranks, outside) = (vec![0; blocks], order.len());
-    order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
-
-    // By rank: where flow next arrives among later blocks, the probability that it does, and what it passes on its way.
-    let mut onward: Vec<BTreeMap<usize, f64>> = Vec::new();
-    let (mut escapes, mut passes) = (Vec::new(), Vec::new());
-    for (rank, &block) in order.iter().enumerate() {
-        let mut row = BTreeMap::from([(outside, if successors[block].is_empty() { 1.0 } else { LEAK })]);
-        successors[block].iter().for_each(|&(to, probability)| *row.entry(ranks[to]).or_default() += probability);
-        let mut passed = Vec::new();
-        while let Some((earlier, probability)) =
-            row.first_entry().filter(|it| *it.key() < rank).map(|it| it.remove_entry())
-        {
-            passed.push((earlier, probability));
-            onward[earlier].iter().for_each(|(&to, share)| *row.entry(to).or_default() += probability * share);
-        }
-        row.remove(&rank);
-        let escape: f64 = row.values().sum();
-        row.values_mut().for_each(|probability| *probability /= escape);
-        onward.push(row);
-        escapes.push(escape);
-        passes.push(passed);
-    }
-    let mut counts = vec![0.0; blocks];
-    counts[0] = 1.0;
-    for (rank, &block) in order.iter().enumerate().rev() {
-        counts[block] /= escapes[rank];
-        passes[rank].iter().for_each(|&(earlier, probability)| counts[order[earlier]] += counts[block] * probability);
-    }
+    branches.iter_mut().for_each(|(from, _, weight)| *weight /= totals[*from as usize]);
+    let stops = totals.iter().map(|&total| if total > 0.0 { LEAK } else { 1.0 }).collect();
+    let counts = exact_visits(branches.iter().map(|&(from, to, share)| (from as usize, to as usize, share)), stops);
     branches.iter_mut().for_each(|(from, _, probability)| *probability *= counts[*from as usize]);
     branches.retain(|&(.., count)| count > 0.0);
     Flow { counts, branches }
-}
-
-/// The blocks that the entry reaches, each after those that it leads forward to.
-pub fn post_order(successors: &[Vec<u32>]) -> Vec<usize> {
-    let mut seen = vec![false; successors.len()];
-    seen[0] = true;
-    let (mut order, mut path) = (Vec::new(), vec![(0, successors[0].iter())]);
-    while let Some((block, rest)) = path.last_mut() {
-        match rest.next().map(|&next| next as usize) {
-            Some(next) if !std::mem::replace(&mut seen[next], true) => path.push((next, successors[next].iter())),
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                path.pop();
-            }
-        }
-    }
-    order
 }
 
 #[cfg(test)]

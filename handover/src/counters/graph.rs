@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use dynamis_elf::Branch;
 use dynamis_model::loop_depths;
-use dynamis_profile::flow::{Evidence, Flow, infer, post_order, solve};
+use dynamis_profile::flow::{Evidence, Flow, infer, solve};
 
 use super::Source;
 
@@ -107,4 +107,22 @@ fn failing(blocks: &[Block]) -> Vec<bool> {
 
 fn successors(blocks: &[Block]) -> Vec<Vec<u32>> {
     blocks.iter().map(|block| block.successors.iter().map(|edge| edge.0).collect()).collect()
+}
+
+/// The blocks that the entry reaches, each after those that it leads forward to.
+pub fn post_order(successors: &[Vec<u32>]) -> Vec<usize> {
+    let mut seen = vec![false; successors.len()];
+    seen[0] = true;
+    let (mut order, mut path) = (Vec::new(), vec![(0, successors[0].iter())]);
+    while let Some((block, rest)) = path.last_mut() {
+        match rest.next().map(|&next| next as usize) {
+            Some(next) if !std::mem::replace(&mut seen[next], true) => path.push((next, successors[next].iter())),
+            Some(_) => {}
+            None => {
+                order.push(*block);
+                path.pop();
+            }
+        }
+    }
+    order
 }

@@ -3,9 +3,7 @@
 //! Branch probabilities alone make poor loops: a loop's iterations are the inverse of a small number. So each loop has a
 //! trip count of its own, and the odds of its exits are scaled until the loop runs that often.
 
-use dynamis_model::Function;
-
-use super::markov;
+use dynamis_model::{Function, markov};
 
 const FITTING_ROUNDS: usize = 6;
 

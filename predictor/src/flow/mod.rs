@@ -7,4 +7,3 @@ pub mod conserve;
 pub mod counts;
 pub mod dominators;
 pub mod lines;
-mod markov;

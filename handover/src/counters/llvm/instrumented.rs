@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use dynamis_profile::flow::post_order;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+
+use crate::counters::graph::post_order;
 
 /// How the name of a closure ends.
 pub const CLOSURE: &str = "{{closure}}";

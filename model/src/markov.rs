@@ -3,7 +3,7 @@
 //! States are eliminated one at a time: every path `a → s → b` becomes an edge `a → b`. The visits then follow in
 //! the reverse order. This is exact for any graph, irreducible loops included, and takes near-linear time on control
 //! flow, because the state with the fewest paths through it goes first. The probability of leaving a state is summed from
-//! its edges and never computed as `1 - p`, so loops of a billion rounds lose no precision.
+//! its edges and never computed as `1 - p`, so loops of a billion iterations lose no precision.
 //!
 //! Among thousands of tangled jumps every state ends up with an edge to every other, and the time is cubic. So costly
 //! eliminations have a budget, and the tangle that is left past it is solved by iteration. That suits it: the more
@@ -14,7 +14,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A cycle with no way out is left with this probability, so that its visits stay finite.
+/// A cycle with no exit is left with this probability, so that its visits stay finite.
 const LEAST_ESCAPE: f64 = 1e-15;
 /// Loops that nest by the hundred would multiply to infinity.
 const MOST_VISITS: f64 = 1e60;
@@ -28,7 +28,17 @@ const SETTLED: f64 = 1e-7;
 type Edges = Vec<FxHashMap<usize, f64>>;
 
 /// `edges` are `(from, to, probability)`; `stops[s]` is the probability that the walk ends in `s`.
-pub fn visits(edges: impl Iterator<Item = (usize, usize, f64)>, mut stops: Vec<f64>) -> Vec<f64> {
+pub fn visits(edges: impl Iterator<Item = (usize, usize, f64)>, stops: Vec<f64>) -> Vec<f64> {
+    let budget = BUDGET.0 + BUDGET.1 * stops.len();
+    solve(edges, stops, budget)
+}
+
+/// As [`visits`] with no budget, for counts that must conserve flow exactly.
+pub fn exact_visits(edges: impl Iterator<Item = (usize, usize, f64)>, stops: Vec<f64>) -> Vec<f64> {
+    solve(edges, stops, usize::MAX)
+}
+
+fn solve(edges: impl Iterator<Item = (usize, usize, f64)>, mut stops: Vec<f64>, mut budget: usize) -> Vec<f64> {
     let start = stops.len();
     stops.push(0.0);
     let mut out: Edges = vec![FxHashMap::default(); start + 1];
@@ -40,7 +50,7 @@ pub fn visits(edges: impl Iterator<Item = (usize, usize, f64)>, mut stops: Vec<f
 
     let mut queue: BinaryHeap<_> = (0..start).map(|s| Reverse((into[s].len() * out[s].len(), s))).collect();
     let mut eliminated = Vec::with_capacity(start);
-    let (mut budget, mut tangle) = (BUDGET.0 + BUDGET.1 * start, Vec::new());
+    let mut tangle = Vec::new();
     while let Some(Reverse((queued_paths, state))) = queue.pop() {
         let paths = into[state].len() * out[state].len();
         if paths > queued_paths {
