@@ -8,10 +8,10 @@ use std::process::{ExitCode, ExitStatus, Output};
 use anyhow::{Context, Result};
 use dynamis_handover::SampleProfile;
 use dynamis_project::LayoutExtent;
-use dynamis_toolchain::driver::{Action, Choices, Family, Source};
+use dynamis_toolchain::driver::{Action, Choices, Source};
 
 use crate::call::Call;
-use crate::compilers::{self, GraphCommand, Handover, PROFILE_DESCRIPTOR, Request};
+use crate::compilers::{self, Compiler, GraphCommand, Handover, PROFILE_DESCRIPTOR, Request};
 use crate::counts::Origins;
 use crate::inputs::{Inputs, Overrides};
 use crate::records::{Effect, NOT_OPTIMISED, OWN_PROFILE, Outcome, Recorder, UnitRecord};
@@ -35,7 +35,7 @@ pub struct Job<'a> {
 pub struct Compilation<'a> {
     call: &'a Call,
     store: &'a Store,
-    pub family: Option<Family>,
+    pub compiler: Option<&'static dyn Compiler>,
     pub jobs: Vec<Job<'a>>,
 }
 
@@ -51,25 +51,23 @@ pub fn run(call: &Call) -> Result<ExitCode> {
 
 impl<'a> Compilation<'a> {
     pub fn plan(call: &'a Call, store: &'a Store) -> Result<Self> {
-        let (family, overrides) = (Family::of(call.compiler()), Overrides::from_environment()?);
+        let (compiler, overrides) = (compilers::of(call.compiler()), Overrides::from_environment()?);
         let choices = Choices::of(&call.invocation);
         let job = |source: Source<'a>| {
             let command = call.compile_command(source);
             let inputs = Inputs::of_command(&command, &overrides)?;
             let plain = |cause: &str| (Outcome::Plain(cause.into()), None);
-            let (outcome, plan) = match (family, call.text_of(source)) {
+            let (outcome, plan) = match (compiler, call.text_of(source)) {
                 _ if !source.is_c_or_cxx() => (Outcome::NothingToCount, None),
                 (None, _) => plain(&format!("{} is neither clang nor GCC", call.compiler().display())),
                 _ if choices.own_profile => plain(OWN_PROFILE),
                 _ if overrides.instrument => (Outcome::Instrumented, None),
                 _ if !choices.optimises => plain(NOT_OPTIMISED),
                 (_, None) => plain("its source is not a regular file, so it can be read only once"),
-                (Some(family), Some(text)) => {
+                (Some(compiler), Some(text)) => {
                     let input = call.input.as_ref().filter(|_| source.path == "-");
-                    // sccache keeps nothing that is compiled with counters, and distcc sends it nowhere.
-                    let takes_counters = family == Family::Gcc && !call.runs_elsewhere();
-                    let graphs = takes_counters.then(|| GraphCommand::new(&command)).flatten();
-                    match (Unit { command: &command, family, inputs: &inputs, input, graphs }).plan(&text, store)? {
+                    let graphs = compiler.takes_counters(call).then(|| GraphCommand::new(&command)).flatten();
+                    match (Unit { command: &command, compiler, inputs: &inputs, input, graphs }).plan(&text, store)? {
                         Ok(plan) => (if plan.is_cold { Outcome::Cold } else { Outcome::NothingToCount }, Some(plan)),
                         Err(Obstacle(cause)) => plain(&cause),
                     }
@@ -78,23 +76,23 @@ impl<'a> Compilation<'a> {
             let origins = plan.as_ref().map_or_else(Origins::default, |plan| plan.origins.clone());
             Ok(Job { source, record: UnitRecord::new(command, outcome, origins, &inputs), inputs, plan })
         };
-        Ok(Self { call, store, family, jobs: call.invocation.sources().map(job).collect::<Result<_>>()? })
+        Ok(Self { call, store, compiler, jobs: call.invocation.sources().map(job).collect::<Result<_>>()? })
     }
 
     /// Runs the command, with `link_flags` too if they do no harm.
     pub fn run(&mut self, link_flags: &[String]) -> Result<ExitStatus> {
         let call = self.call;
-        let status = match self.family {
-            Some(family) if self.jobs.iter().any(|job| job.record.outcome == Outcome::Instrumented) => {
-                instrument(call, family)?
+        let status = match self.compiler {
+            Some(compiler) if self.jobs.iter().any(|job| job.record.outcome == Outcome::Instrumented) => {
+                instrument(call, compiler)?
             }
-            Some(family) => match handover(
+            Some(compiler) => match handover(
                 call,
-                family,
+                compiler,
                 self.jobs.iter().filter_map(|job| Some((job.plan.as_ref()?, &job.inputs))),
                 self.store,
             ) {
-                Ok(Some((handover, samples))) => self.run_profiled(family, &handover, &samples, link_flags)?,
+                Ok(Some((handover, samples))) => self.run_profiled(compiler, &handover, &samples, link_flags)?,
                 Ok(None) => call.run_unchanged()?,
                 Err(cause) => self.decline(&format!("{cause:#}")).call.run_unchanged()?,
             },
@@ -108,12 +106,12 @@ impl<'a> Compilation<'a> {
 
     fn run_profiled(
         &mut self,
-        family: Family,
+        compiler: &dyn Compiler,
         handover: &Handover,
         samples: &SampleProfile,
         link_flags: &[String],
     ) -> Result<ExitStatus> {
-        let (call, compiler) = (self.call, compilers::of(family));
+        let call = self.call;
         let prints =
             call.invocation.linker_arguments().any(|flag| PRINTING.contains(&flag) || flag.starts_with("--print"))
                 || call.invocation.values_of("-MF").any(|file| file == "-" || file.starts_with("/dev/"));
@@ -175,8 +173,8 @@ impl<'a> Compilation<'a> {
     }
 }
 
-pub fn instrument(call: &Call, family: Family) -> Result<ExitStatus> {
-    let flags: Vec<_> = compilers::of(family).instrumenting_flags().iter().map(|flag| flag.to_string()).collect();
+pub fn instrument(call: &Call, compiler: &dyn Compiler) -> Result<ExitStatus> {
+    let flags: Vec<_> = compiler.instrumenting_flags().iter().map(|flag| flag.to_string()).collect();
     let mut command = call.command(&flags, &call.arguments)?;
     command.status().with_context(|| process::cannot_run(&command))
 }
@@ -184,7 +182,7 @@ pub fn instrument(call: &Call, family: Family) -> Result<ExitStatus> {
 /// One profile serves all sources of a command. `None` if they need no flag of ours.
 pub fn handover<'a>(
     call: &Call,
-    family: Family,
+    compiler: &dyn Compiler,
     plans: impl Iterator<Item = (&'a Plan, &'a Inputs)> + Clone,
     store: &Store,
 ) -> Result<Option<(Handover, SampleProfile)>> {
@@ -212,7 +210,7 @@ pub fn handover<'a>(
         layout,
         choices,
     };
-    Ok(Some((compilers::of(family).hand_over(call, &request, store)?, samples)))
+    Ok(Some((compiler.hand_over(call, &request, store)?, samples)))
 }
 
 fn attempt(call: &Call, handover: &Handover, flags: &[String], arguments: &[String]) -> Result<Output> {

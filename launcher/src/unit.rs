@@ -8,11 +8,10 @@ use dynamis_analyzer::{unit_from_ir, unit_from_syntax};
 use dynamis_handover::{GccCounters, SampleProfile};
 use dynamis_model::Program;
 use dynamis_project::Goal;
-use dynamis_toolchain::driver::Family;
 use dynamis_toolchain::{CompileCommand, Disk, IrCommand, Scratch, Snapshot, Trust, installed_clang};
 use serde::{Deserialize, Serialize};
 
-use crate::compilers::{GraphCommand, UnitCounters};
+use crate::compilers::{Compiler, GraphCommand, UnitCounters};
 use crate::counts::{Counts, Knowledge, Origins};
 use crate::inputs::Inputs;
 use crate::store::{Store, digest};
@@ -46,7 +45,7 @@ pub struct Obstacle(pub String);
 
 pub struct Unit<'a> {
     pub command: &'a CompileCommand,
-    pub family: Family,
+    pub compiler: &'a dyn Compiler,
     pub inputs: &'a Inputs,
     /// Standard input, where that is the source.
     pub input: Option<&'a Scratch>,
@@ -114,9 +113,9 @@ impl Unit<'_> {
 
     /// GCC prints no IR that Dynamis reads, so a clang stands in for it if there is one.
     pub fn front_end(&self) -> Option<IrCommand> {
-        let (clang, trust) = match self.family {
-            Family::Clang => (self.command.compiler(), Trust::RanBefore),
-            Family::Gcc => (installed_clang()?, Trust::Data),
+        let (clang, trust) = match self.compiler.prints_ir() {
+            true => (self.command.compiler(), Trust::RanBefore),
+            false => (installed_clang()?, Trust::Data),
         };
         Some(IrCommand::new(self.command, &clang, trust, None))
     }
@@ -129,7 +128,7 @@ impl Unit<'_> {
                 let snapshot = disk.snapshot(ir.inputs, search_path).filter(|_| self.input.is_none());
                 (unit_from_ir(root, file, command, &ir.text), snapshot)
             }
-            Some((_, Err(cause))) if self.family == Family::Clang => return Err(anyhow!(cause)),
+            Some((_, Err(cause))) if self.compiler.prints_ir() => return Err(anyhow!(cause)),
             _ => (unit_from_syntax(root, std::slice::from_ref(file), std::slice::from_ref(self.command)), None),
         };
         match program {

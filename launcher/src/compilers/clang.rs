@@ -20,6 +20,18 @@ use crate::store::Store;
 pub struct Clang;
 
 impl Compiler for Clang {
+    fn signs(&self) -> (&'static [&'static str], &'static str) {
+        (&["clang"], "clang")
+    }
+
+    fn prints_ir(&self) -> bool {
+        true
+    }
+
+    fn link_time_flags(&self, inputs: &Inputs) -> Vec<String> {
+        link_time_flags(inputs)
+    }
+
     fn hand_over(&self, call: &Call, request: &Request, store: &Store) -> Result<Handover> {
         let profile = store.keep(&request.samples.to_llvm_binary(), "prof")?;
         let has_own_record = call.invocation.flags().any(|flag| flag.contains("optimization-record"));
@@ -83,7 +95,7 @@ pub fn flags(request: &Request, profile: &Path) -> Vec<String> {
 }
 
 /// Under link-time optimisation, the linker inlines and generates the code. lld takes the LLVM plugin's options too.
-pub fn link_time_flags(inputs: &Inputs) -> Vec<String> {
+fn link_time_flags(inputs: &Inputs) -> Vec<String> {
     let is_estimate = Knowledge::read(inputs).is_ok_and(|knowledge| knowledge.is_estimate());
     let may_rename_sections = inputs.layout().is_some_and(|layout| layout != LayoutExtent::None);
     let flags = code_generation(inputs.goal(), is_estimate, may_rename_sections);

@@ -1,70 +1,37 @@
 //! The hand-over to each compiler: the profile's format, the flags, and reading back what took effect.
 //!
-//! A compiler with the command line of `cc` implements [`Compiler`] in a file of its own, and is named in [`of`].
+//! A compiler with the command line of `cc` implements [`Compiler`] in a file of its own, and is listed in [`COMPILERS`].
 
 mod clang;
 mod gcc;
+mod interface;
 pub mod rustc;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use dynamis_handover::{AutoFdoVersion, SampleProfile};
-use dynamis_project::{Goal, LayoutExtent};
-use dynamis_toolchain::driver::{Choices, Family};
+use dynamis_handover::AutoFdoVersion;
+use dynamis_toolchain::driver::real_name;
+use dynamis_toolchain::version_banner;
 
-pub use self::clang::link_time_flags;
-pub use self::gcc::{GraphCommand, UnitCounters};
-use crate::call::Call;
-use crate::store::Store;
+pub use self::gcc::GraphCommand;
+use self::interface::words;
+pub use self::interface::{Compiler, Handover, PROFILE_DESCRIPTOR, Request, UnitCounters};
 
-/// What is asked of one command.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    pub samples: &'a SampleProfile,
-    /// For GCC, in place of the samples.
-    pub counters: &'a [&'a UnitCounters],
-    /// What has no samples is to be made small.
-    pub is_complete: bool,
-    /// Neither a model nor a run has a say in the samples.
-    pub is_estimate: bool,
-    pub goal: Goal,
-    /// `None` unless the user chose.
-    pub layout: Option<LayoutExtent>,
-    pub choices: Choices,
-}
+/// The first whose signs fit is taken, so `clang++` is not taken for `g++`.
+const COMPILERS: &[&dyn Compiler] = &[CLANG, &gcc::Gcc];
+pub const CLANG: &dyn Compiler = &clang::Clang;
 
-/// What the user's command gains.
-#[derive(Default)]
-pub struct Handover {
-    pub flags: Vec<String>,
-    /// They make the compiler tell, on standard output, what it did with the profile.
-    pub read_back_flags: Vec<String>,
-    /// The file or folder that the compiler finds open as [`PROFILE_DESCRIPTOR`].
-    pub open_profile: Option<std::path::PathBuf>,
-}
-
-pub const PROFILE_DESCRIPTOR: i32 = 197;
-
-pub trait Compiler {
-    fn hand_over(&self, call: &Call, request: &Request, store: &Store) -> Result<Handover>;
-
-    /// The samples that each function took, from what the read-back flags printed.
-    fn read_back(&self, printed: &str, samples: &SampleProfile) -> BTreeMap<String, u64>;
-
-    /// The names of the warnings that depend on how the code was optimised.
-    fn optimiser_warnings(&self) -> &'static [&'static str];
-
-    /// For compiles and links that count what a run does.
-    fn instrumenting_flags(&self) -> &'static [&'static str];
-}
-
-pub fn of(family: Family) -> &'static dyn Compiler {
-    match family {
-        Family::Clang => &clang::Clang,
-        Family::Gcc => &gcc::Gcc,
-    }
+/// `None` for a program that is none of them.
+pub fn of(program: &Path) -> Option<&'static dyn Compiler> {
+    let name = real_name(program)?;
+    // The name nearly always tells, and asking costs clang 20 ms.
+    let by_name = COMPILERS.iter().find(|compiler| compiler.signs().0.iter().any(|sign| name.contains(sign)));
+    let by_banner = || {
+        let banner = version_banner(program)?;
+        COMPILERS.iter().find(|compiler| banner.contains(compiler.signs().1))
+    };
+    by_name.or_else(by_banner).copied()
 }
 
 /// Writes the profile to `folder` for a build that the launcher cannot enter, and gives each compiler's flags.
@@ -80,14 +47,15 @@ pub fn saved_flags(request: &Request, folder: &Path) -> Result<Vec<(&'static str
     Ok(flags)
 }
 
-fn words(line: &str) -> impl Iterator<Item = String> {
-    line.split_ascii_whitespace().map(String::from)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Request<'_> {
-    /// A linker script may collect `*(.text)` and nothing else, and no compile can tell whether one will. So sections
-    /// keep the names that the plain command gives them, unless the user has asked for a layout.
-    fn may_rename_sections(&self) -> bool {
-        matches!(self.layout, Some(LayoutExtent::Functions | LayoutExtent::Blocks))
+    #[test]
+    fn compilers_are_recognised() {
+        let banner = |program: &Path| of(program).map(|compiler| compiler.signs().1);
+        assert_eq!(banner(&dynamis_toolchain::find_clang().unwrap().path), Some("clang"));
+        assert_eq!(banner("g++".as_ref()), Some("Free Software Foundation"));
+        assert_eq!(banner("sh".as_ref()), None);
     }
 }

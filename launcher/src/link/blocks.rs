@@ -10,12 +10,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use dynamis_elf::Binary;
 use dynamis_model::Profile;
 use dynamis_placement::{Algorithm, Linker, PolicyFile, address_map_flags, arrange};
-use dynamis_toolchain::driver::{Choices, Family, Invocation};
+use dynamis_toolchain::driver::{Choices, Invocation};
 use dynamis_toolchain::{Clang, CompileCommand, Disk, Snapshot, llvm_tool};
 
 use super::Link;
 use super::members::Member;
 use crate::compile::{Compilation, handover};
+use crate::compilers::CLANG;
 use crate::counts::Knowledge;
 use crate::process;
 use crate::records::{Layout, OWN_PROFILE, Outcome, UnitRecord};
@@ -48,7 +49,7 @@ impl Link<'_> {
         let (units, profile) = self.profiled_units(compilation)?;
         let scratch = self.store.scratch_folder()?;
         let (map, map_at_link) = address_map_flags();
-        let mut link_flags = self.code_generation_flags(Some(Family::Clang), has_bitcode);
+        let mut link_flags = self.code_generation_flags(Some(CLANG), has_bitcode);
         link_flags.extend(map_at_link.into_iter().filter(|_| has_bitcode));
 
         let mapped = [&map[..], &["-gline-tables-only".into()]].concat();
@@ -105,12 +106,12 @@ impl Link<'_> {
             let invocation = command.invocation();
             let is_split = invocation.flags().any(|flag| flag.starts_with("-gsplit-dwarf"));
             ensure!(!is_split, "the .dwo files of -gsplit-dwarf would no longer fit the code");
-            let unit = Unit { command, family: Family::Clang, inputs: &self.inputs, input: None, graphs: None };
+            let unit = Unit { command, compiler: CLANG, inputs: &self.inputs, input: None, graphs: None };
             let mut flags = Vec::new();
             if !has_own_profile(record) {
                 let plan =
                     unit.plan(&fs::read(&command.file)?, self.store)?.map_err(|Obstacle(cause)| anyhow!(cause))?;
-                let handed = handover(self.call, Family::Clang, [(&plan, &self.inputs)].into_iter(), self.store)?;
+                let handed = handover(self.call, CLANG, [(&plan, &self.inputs)].into_iter(), self.store)?;
                 flags = handed.map(|(handover, _)| handover.flags).unwrap_or_default();
             }
             let counts = knowledge.counts_of(&unit.read(unit.front_end().as_ref(), &disk)?.0);

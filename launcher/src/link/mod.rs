@@ -10,12 +10,12 @@ use anyhow::{Context, Result};
 use dynamis_elf::Binary;
 use dynamis_placement::{Linker, Placement};
 use dynamis_project::LayoutExtent;
-use dynamis_toolchain::driver::{Choices, Family};
+use dynamis_toolchain::driver::Choices;
 
 use self::members::Member;
 use crate::call::Call;
 use crate::compile::{Compilation, instrument};
-use crate::compilers::link_time_flags;
+use crate::compilers::Compiler;
 use crate::inputs::{Inputs, Overrides};
 use crate::process;
 use crate::records::{Layout, LinkRecord, Outcome, Recorder};
@@ -57,13 +57,13 @@ pub fn run(call: &Call) -> Result<ExitCode> {
         None => Inputs::of_folder(&call.directory, &overrides)?,
     };
     let link = Link { call, store: &store, members, inputs };
-    let (status, mut layout) = match compilation.family {
-        Some(family) if is_instrumented => {
-            (instrument(call, family)?, Layout::Left("the build is instrumented".into()))
+    let (status, mut layout) = match compilation.compiler {
+        Some(compiler) if is_instrumented => {
+            (instrument(call, compiler)?, Layout::Left("the build is instrumented".into()))
         }
-        _ if compilation.jobs.is_empty() => link.run_ordered(compilation.family)?,
-        family => {
-            let flags = link.code_generation_flags(family, Choices::of(&call.invocation).link_time_optimisation);
+        _ if compilation.jobs.is_empty() => link.run_ordered(compilation.compiler)?,
+        compiler => {
+            let flags = link.code_generation_flags(compiler, Choices::of(&call.invocation).link_time_optimisation);
             (
                 compilation.run(&flags)?,
                 Layout::Left("one command compiles and links; lld then sorts by the same counts".into()),
@@ -93,10 +93,10 @@ pub fn run(call: &Call) -> Result<ExitCode> {
 }
 
 impl Link<'_> {
-    fn run_ordered(&self, family: Option<Family>) -> Result<(ExitStatus, Layout)> {
+    fn run_ordered(&self, compiler: Option<&dyn Compiler>) -> Result<(ExitStatus, Layout)> {
         let call = self.call;
-        let mut flags = self.code_generation_flags(family, self.members.iter().any(Member::is_bitcode));
-        let mut ordered = self.order(family).and_then(|(placement, linker)| {
+        let mut flags = self.code_generation_flags(compiler, self.members.iter().any(Member::is_bitcode));
+        let mut ordered = self.order(compiler).and_then(|(placement, linker)| {
             let folder = self.store.path(format!("orders/{}", crate::store::digest(format!("{placement:?}"))));
             placement.write(&folder)?;
             flags.extend(placement.link_flags(&folder, linker));
@@ -116,12 +116,9 @@ impl Link<'_> {
     }
 
     /// Under link-time optimisation, the linker generates the code.
-    fn code_generation_flags(&self, family: Option<Family>, has_bitcode: bool) -> Vec<String> {
+    fn code_generation_flags(&self, compiler: Option<&dyn Compiler>, has_bitcode: bool) -> Vec<String> {
         let is_ours = !Choices::of(&self.call.invocation).own_profile && self.inputs_are_profiled();
-        match family.filter(|&family| family == Family::Clang && has_bitcode && is_ours) {
-            Some(_) => link_time_flags(&self.inputs),
-            None => Vec::new(),
-        }
+        compiler.filter(|_| has_bitcode && is_ours).map(|it| it.link_time_flags(&self.inputs)).unwrap_or_default()
     }
 
     /// By the objects alone, so that the link does not depend on the records.
@@ -130,9 +127,9 @@ impl Link<'_> {
     }
 
     /// An error says why the order is left to the linker.
-    fn order(&self, family: Option<Family>) -> Result<(Placement, Linker)> {
+    fn order(&self, compiler: Option<&dyn Compiler>) -> Result<(Placement, Linker)> {
         anyhow::ensure!(self.inputs.layout() != Some(LayoutExtent::None), "none was asked for");
-        anyhow::ensure!(family.is_some(), "the compiler is neither clang nor GCC");
+        anyhow::ensure!(compiler.is_some(), "the compiler is neither clang nor GCC");
         anyhow::ensure!(!Choices::of(&self.call.invocation).own_profile, crate::records::OWN_PROFILE);
         self.ensure_free_to_order()?;
         anyhow::ensure!(

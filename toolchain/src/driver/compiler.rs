@@ -1,33 +1,14 @@
-//! Telling compilers from each other, and from the launchers in front of them.
+//! Telling compilers from other programs, and from the launchers in front of them.
 
 use std::path::Path;
-
-use serde::{Deserialize, Serialize};
-
-use crate::version_banner;
 
 const LAUNCHERS: &[&str] =
     &["ccache", "sccache", "distcc", "icecc", "buildcache", "env", "dynamis", "dynamis-launcher"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Family {
-    Clang,
-    Gcc,
-}
-
-impl Family {
-    /// `None` for a compiler that is neither.
-    pub fn of(compiler: &Path) -> Option<Self> {
-        let real = which::which(compiler).ok()?.canonicalize().ok()?;
-        // A link to ccache stands for the compiler of the link's name.
-        let name = if is_launcher(&real) { compiler } else { &real }.file_name()?.to_string_lossy();
-        // The name nearly always tells, and asking costs clang 20 ms.
-        let tells = |text: &str, gcc: &[&str]| match text {
-            _ if text.contains("clang") => Some(Self::Clang),
-            _ => gcc.iter().any(|word| text.contains(word)).then_some(Self::Gcc),
-        };
-        tells(&name, &["gcc", "g++"]).or_else(|| tells(&version_banner(compiler)?, &["Free Software Foundation"]))
-    }
+/// The file name of what a compiler's name leads to. A link to ccache stands for the compiler of the link's name.
+pub fn real_name(compiler: &Path) -> Option<String> {
+    let real = which::which(compiler).ok()?.canonicalize().ok()?;
+    Some(if is_launcher(&real) { compiler } else { &real }.file_name()?.to_string_lossy().into())
 }
 
 /// Where the compiler stands in a command, after launchers such as `ccache` and assignments such as `LANG=C`.
@@ -76,12 +57,5 @@ mod tests {
         for name in ["gcc-ar-12", "clang-format", "clang-cl-22", "clang-cpp", "ccache", "c++filt", "distcc"] {
             assert!(!is_compiler_name(name), "{name}");
         }
-    }
-
-    #[test]
-    fn families_are_recognised() {
-        assert_eq!(Family::of(&crate::find_clang().unwrap().path), Some(Family::Clang));
-        assert_eq!(Family::of("gcc".as_ref()), Some(Family::Gcc));
-        assert_eq!(Family::of("sh".as_ref()), None);
     }
 }

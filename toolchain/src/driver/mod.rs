@@ -5,5 +5,5 @@ mod compiler;
 mod invocation;
 
 pub use choices::Choices;
-pub use compiler::{Family, compiler_position, is_compiler_name, is_launcher};
+pub use compiler::{compiler_position, is_compiler_name, is_launcher, real_name};
 pub use invocation::{Action, Invocation, Source, expand_response_files, resolve};

@@ -5,12 +5,12 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use dynamis_handover::{COLD_COUNT, GccCounters, HOT_COUNT};
+use dynamis_handover::{COLD_COUNT, HOT_COUNT};
 use dynamis_project::Goal;
-use serde::{Deserialize, Serialize};
 
+use super::driver;
 use crate::call::Call;
-use crate::compilers::{Handover, PROFILE_DESCRIPTOR, Request, words};
+use crate::compilers::{Handover, PROFILE_DESCRIPTOR, Request, UnitCounters, words};
 use crate::process;
 use crate::store::{Store, digest};
 
@@ -19,13 +19,6 @@ use crate::store::{Store, digest};
 pub const GRAPH_FLAGS: &str = "-fbranch-probabilities -fprofile-values --param=profile-func-internal-id=1";
 /// The longest name of a file.
 const NAME_MAX: usize = 255;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct UnitCounters {
-    /// As the command spells it.
-    pub source: String,
-    pub counters: GccCounters,
-}
 
 /// GCC has nothing between hot and cold: a block under the threshold is compiled for size, and one above it gets
 /// inlined calls and whatever loop passes are on. So the less that is known, the lower the threshold and the fewer the
@@ -48,7 +41,7 @@ pub fn hand_over(call: &Call, request: &Request, store: &Store) -> Result<Handov
     flags.push("-fprofile-correction".into());
     // GCC writes its flags into the debug information, which must not depend on where the cache is.
     flags.push(format!("-fprofile-dir=/dev/fd/{PROFILE_DESCRIPTOR}"));
-    flags.push(super::section_flag(request));
+    flags.push(driver::section_flag(request));
     let (least_hot, passes) = optimisation(request);
     flags.extend(words("--param=hot-bb-count-fraction=1").chain(words(passes)));
 
@@ -72,7 +65,7 @@ pub fn hand_over(call: &Call, request: &Request, store: &Store) -> Result<Handov
     ));
     let kept = store.path("profiles").join(digest(postcard::to_stdvec(&files)?));
     files.iter().try_for_each(|(name, contents)| dynamis_files::write(&kept.join(name), contents))?;
-    Ok(Handover { flags, read_back_flags: vec![super::dump_flag("profile")], open_profile: Some(kept) })
+    Ok(Handover { flags, read_back_flags: vec![driver::dump_flag("profile")], open_profile: Some(kept) })
 }
 
 /// GCC prefers `PWD`, which may lead through a symbolic link.

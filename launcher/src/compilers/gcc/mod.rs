@@ -2,16 +2,15 @@
 //! elsewhere, or GCC gives no graphs, it takes `samples`. A dump tells which counts its blocks got.
 
 mod counters;
+mod driver;
 mod graphs;
 mod samples;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 use dynamis_handover::SampleProfile;
 
-pub use self::counters::UnitCounters;
 pub use self::graphs::GraphCommand;
 pub use self::samples::flags as sample_flags;
 use super::{Compiler, Handover, Request};
@@ -21,6 +20,15 @@ use crate::store::Store;
 pub struct Gcc;
 
 impl Compiler for Gcc {
+    fn signs(&self) -> (&'static [&'static str], &'static str) {
+        (&["gcc", "g++"], "Free Software Foundation")
+    }
+
+    /// sccache keeps nothing that is compiled with counters, and distcc sends it nowhere.
+    fn takes_counters(&self, call: &Call) -> bool {
+        !call.runs_elsewhere()
+    }
+
     fn hand_over(&self, call: &Call, request: &Request, store: &Store) -> Result<Handover> {
         match request.counters {
             [] => samples::hand_over(call, request, store),
@@ -60,20 +68,4 @@ impl Compiler for Gcc {
     fn instrumenting_flags(&self) -> &'static [&'static str] {
         &["--coverage"]
     }
-}
-
-fn section_flag(request: &Request) -> String {
-    if request.may_rename_sections() { "-ffunction-sections" } else { "-fno-reorder-functions" }.into()
-}
-
-/// GCC reads `--dump` as `-fdump`. ccache keeps nothing that has the usual spelling, since that may write a file.
-fn dump_flag(pass: &str) -> String {
-    format!("--dump-ipa-{pass}=stdout")
-}
-
-/// Changes when another GCC is installed under the same name.
-fn identity(compiler: &Path) -> String {
-    let file = which::which(compiler).ok();
-    let stamp = file.as_ref().and_then(|file| file.metadata().ok()).map(|about| (about.len(), about.modified().ok()));
-    format!("{file:?} {stamp:?}")
 }

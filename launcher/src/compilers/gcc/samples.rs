@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use dynamis_handover::{AutoFdoVersion, SampleProfile};
 
+use super::driver;
 use crate::call::Call;
 use crate::compilers::{Handover, PROFILE_DESCRIPTOR, Request, words};
 use crate::process;
@@ -20,7 +21,7 @@ pub fn hand_over(call: &Call, request: &Request, store: &Store) -> Result<Handov
     let has_dump = !request.choices.link_time_optimisation;
     Ok(Handover {
         flags: flags(request, &named),
-        read_back_flags: Vec::from_iter(has_dump.then(|| super::dump_flag("whole-program"))),
+        read_back_flags: Vec::from_iter(has_dump.then(|| driver::dump_flag("whole-program"))),
         open_profile: by_descriptor.then_some(profile),
     })
 }
@@ -29,7 +30,7 @@ pub fn flags(request: &Request, profile: &Path) -> Vec<String> {
     let mut flags = vec![format!("-fauto-profile={}", profile.display())];
     // The profile would turn these on, and they add half again to the code for no fewer instructions.
     flags.extend(words("-fno-unroll-loops -fno-peel-loops -fno-tracer"));
-    flags.push(super::section_flag(request));
+    flags.push(driver::section_flag(request));
     flags
 }
 
@@ -41,7 +42,7 @@ fn version(compiler: &Path, store: &Store) -> Result<AutoFdoVersion> {
         gcc.arg(format!("-fauto-profile={}", profile.display())).args(words("-O2 -S -x c /dev/null -o -"));
         gcc.output().is_ok_and(|output| output.status.success())
     };
-    let key = format!("compilers/{}", digest(super::identity(compiler)));
+    let key = format!("compilers/{}", digest(driver::identity(compiler)));
     let probed = || AutoFdoVersion::ALL.into_iter().find(is_read).inspect(|version| store.put(&key, version));
     let version = store.get(&key).or_else(probed);
     version.with_context(|| format!("{} reads none of the AutoFDO versions 1 to 3", compiler.display()))

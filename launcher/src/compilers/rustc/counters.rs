@@ -9,7 +9,8 @@ use dynamis_analyzer::unit_from_syntax;
 use dynamis_handover::{InstrumentedModule, llvm_counters};
 use dynamis_project::{package_of, portable_name};
 
-use super::{Crate, LINES_OF_MACROS, Rustc};
+use super::command::Rustc;
+use super::unit::Crate;
 use crate::counts::Origins;
 use crate::store::Store;
 
@@ -18,6 +19,8 @@ pub const INSTRUMENTING: &str = "pgo-instr-gen,ctx-instr-gen";
 pub const USING_COUNTS: &str = "pgo-instr-use";
 /// Mere line tables would not say where an inlined function is declared.
 pub const WITH_LINES: &str = "-Cdebuginfo=limited";
+/// A macro's code gets the line where it is used, which is the only one that the analysis knows.
+pub const LINES_OF_MACROS: &str = "-Ccollapse-macro-debuginfo=yes";
 
 pub struct Counters {
     pub file: PathBuf,
