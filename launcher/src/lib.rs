@@ -32,7 +32,6 @@ pub use compilers::rustc::instrumented_modules;
 pub use compilers::{Request, saved_flags};
 pub use counts::{check_inputs, match_profile, read_forecast, read_weights};
 pub use inputs::{OVERRIDES_VARIABLE, Overrides};
-pub use process::end_with_parent;
 pub use store::Store;
 
 /// Runs `command`. An error is about one of the user's files, such as a damaged forecast, or a missing compiler.

@@ -7,6 +7,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus, Output};
 
 use anyhow::{Context, Result};
+use dynamis_toolchain::end_with_parent;
 
 use crate::hook;
 
@@ -23,17 +24,6 @@ pub fn command(program: impl Into<OsString>) -> Command {
     hook::leave_wrappers(&mut command);
     end_with_parent(&mut command);
     command
-}
-
-/// A build that kills the launcher means to kill the compiler.
-pub fn end_with_parent(command: &mut Command) -> &mut Command {
-    // SAFETY: `prctl` is safe between fork and exec.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
-            Ok(())
-        })
-    }
 }
 
 /// Becomes `words`. Returns only if the program cannot be started.

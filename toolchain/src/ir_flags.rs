@@ -20,7 +20,6 @@ const DROPPED_PREFIXES: &str = "-mllvm -module -mmlir -mcas -fsyntax-only -fwhol
     -fdriver-only -fmodules-cache-path -fmodules-prune -fmodules-driver";
 /// They can name code to run, so they are kept only from a command that the user's own build has run.
 const TRUSTED_PREFIXES: &str = "-Xclang -Xpreprocessor -B --config -fmodules-cache-path";
-const LANGUAGES: &str = "c c++ c++-module cpp-output c++-cpp-output";
 
 fn starts_with_any(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|start| word.starts_with(start))
@@ -64,7 +63,7 @@ pub(crate) fn meaningful_arguments(
         // Counts fit only the code that was measured, and the C library's macros change with these.
         kept.extend(["-U__OPTIMIZE__", "-D__NO_INLINE__"].into_iter().filter(|_| is_measured).map(String::from));
     }
-    let language = source.language.filter(|language| LANGUAGES.split(' ').any(|known| known == *language));
+    let language = source.language.filter(|_| source.is_c_or_cxx());
     kept.extend(language.into_iter().flat_map(|language| ["-x".into(), language.into()]));
     let looks_like_a_flag = source.path != "-" && source.path.starts_with(['-', '@']);
     kept.push(if looks_like_a_flag { format!("./{}", source.path) } else { source.path.into() });

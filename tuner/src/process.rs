@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use dynamis_spec_harness::timing::run_timed;
+use dynamis_toolchain::end_with_parent;
 
 use crate::Error;
 use crate::error::at;
@@ -26,13 +27,7 @@ impl Limited {
     pub fn new(words: &[OsString], seconds: u64) -> Self {
         let mut command = Command::new("timeout");
         command.args(["--kill-after=2", &seconds.to_string()]).args(words).stdin(Stdio::null());
-        // SAFETY: `prctl` is one system call, which is allowed between fork and exec.
-        unsafe {
-            command.pre_exec(|| {
-                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGTERM);
-                Ok(())
-            })
-        };
+        end_with_parent(&mut command);
         Self { command, seconds }
     }
 

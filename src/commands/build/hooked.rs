@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use dynamis_launcher::hook::Wrappers;
 use dynamis_launcher::hook::cmake::Tree;
 use dynamis_launcher::records::{BUILD_VARIABLE, Entry, JOURNAL_VARIABLE, Recorder};
-use dynamis_launcher::{OVERRIDES_VARIABLE, Overrides, Store, end_with_parent};
+use dynamis_launcher::{OVERRIDES_VARIABLE, Overrides, Store};
 use dynamis_toolchain::Scratch;
+use dynamis_toolchain::end_with_parent;
 
 pub fn run(command: &[String], overrides: &Overrides, store: &Store) -> Result<Vec<Entry>> {
     let recorder = Recorder::new(store);

@@ -202,10 +202,6 @@ impl Invocation {
         self.words.iter().flat_map(arguments).chain(["-o".into(), output.into()]).collect()
     }
 
-    pub fn strips_symbols(&self) -> bool {
-        self.flags().chain(self.linker_arguments()).any(|flag| is_among(flag, "-s --strip-all -strip-all"))
-    }
-
     /// The same link, but keeping the symbols and the line tables.
     pub fn without_stripping(&self) -> Self {
         let strips = |argument: &str| is_among(argument, "-s -S --strip-all --strip-debug -strip-all -strip-debug");
