@@ -3,6 +3,7 @@
 //! Every write is one transaction, so threads and processes can share the store, and a killed run loses nothing
 //! that it had stored. Every entry has a checksum, so damage to the file costs entries, and never changes one.
 
+mod keys;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -15,8 +16,8 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
-/// The namespace of a model's replies. They were paid for, so they outlive an upgrade or a repair of the store.
-pub const REPLIES: &str = "replies";
+pub use keys::{REPLIES, key};
+
 pub const FOLDER_VARIABLE: &str = "DYNAMIS_CACHE_DIR";
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 
@@ -48,15 +49,6 @@ pub struct Usage {
 pub fn folder() -> Result<PathBuf, Error> {
     let chosen = std::env::var_os(FOLDER_VARIABLE).filter(|value| !value.is_empty()).map(PathBuf::from);
     chosen.or_else(|| Some(dirs::cache_dir()?.join("dynamis"))).ok_or(Error::NoFolder)
-}
-
-/// One key from several parts, which cannot run into each other.
-pub fn key<Part: AsRef<[u8]>>(parts: impl IntoIterator<Item = Part>) -> String {
-    let mut hasher = blake3::Hasher::new();
-    for part in parts {
-        hasher.update(&(part.as_ref().len() as u64).to_le_bytes()).update(part.as_ref());
-    }
-    hasher.finalize().to_hex().to_string()
 }
 
 impl Cache {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Error, ErrorCode, OptionalExtension, Result, Transaction, TransactionBehavior};
 
-use crate::REPLIES;
+use crate::keys::{self, REPLIES};
 
 pub const VERSION: i64 = 2;
 
@@ -15,7 +15,7 @@ const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS checked_entries
 
 /// SQLite does not notice a changed value. The key is covered too, since a damaged index can lead to another row.
 fn checksum(namespace: &str, key: &str, value: &[u8]) -> String {
-    crate::key([namespace.as_bytes(), key.as_bytes(), value])
+    keys::key([namespace.as_bytes(), key.as_bytes(), value])
 }
 
 /// A damaged entry counts as absent.

@@ -63,7 +63,14 @@ enum Unreadable {
     Inconsistent,
 }
 
-pub(super) fn read(binary: &Binary) -> Result<AddressMap, Error> {
+impl Binary {
+    /// The basic blocks; empty for a binary built without `-fbasic-block-address-map`. Read anew on each call.
+    pub fn address_map(&self) -> Result<AddressMap, Error> {
+        read(self)
+    }
+}
+
+fn read(binary: &Binary) -> Result<AddressMap, Error> {
     let file = binary.file()?;
     let section = binary.section(".llvm_bb_addr_map")?;
     let endian = if file.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };

@@ -19,7 +19,14 @@ type Entry<'a> = gimli::DebuggingInformationEntry<Slice<'a>>;
 /// Real chains are two long (inlined copy, definition, declaration); the limit ends a damaged file's cycle.
 const LONGEST_ORIGIN_CHAIN: usize = 8;
 
-pub(super) fn read(binary: &Binary) -> Result<DebugInfo, Error> {
+impl Binary {
+    /// The line table and the inline stacks; empty for a binary with no debug information. Read anew on each call.
+    pub fn debug_info(&self) -> Result<DebugInfo, Error> {
+        read(self)
+    }
+}
+
+fn read(binary: &Binary) -> Result<DebugInfo, Error> {
     let endian = if binary.file()?.is_little_endian() { RunTimeEndian::Little } else { RunTimeEndian::Big };
     let sections = gimli::DwarfSections::load(|id| binary.section(id.name()))?;
     let dwarf = sections.borrow(|section| EndianSlice::new(section, endian));

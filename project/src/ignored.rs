@@ -1,8 +1,9 @@
 //! What `.gitignore`, `.ignore` and Git's own exclusion files leave out of a project.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use crate::ignore_files::ignored_under;
 use crate::root::repository_of;
 use crate::{SETTINGS_FILE, nearest};
 
@@ -12,12 +13,8 @@ pub fn ignored_among<'a>(root: &Path, paths: &[&'a Path]) -> HashSet<&'a Path> {
     if below.is_empty() {
         return HashSet::new();
     }
-    let on_the_way: HashSet<PathBuf> = below.iter().flat_map(|path| path.ancestors()).map(Into::into).collect();
     // A root that only an old forecast marks may lie below the settings.
     let settings = nearest(root, SETTINGS_FILE).filter(|_| !root.join(".git").exists());
     let top = repository_of(root).or(settings.as_deref().and_then(Path::parent)).unwrap_or(root);
-    let mut walk = ignore::WalkBuilder::new(top);
-    walk.hidden(false).parents(false).require_git(false).filter_entry(move |entry| on_the_way.contains(entry.path()));
-    let reached: HashSet<PathBuf> = walk.build().flatten().map(ignore::DirEntry::into_path).collect();
-    below.into_iter().filter(|&path| !reached.contains(path) && path.exists()).collect()
+    ignored_under(top, &below)
 }

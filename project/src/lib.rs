@@ -1,6 +1,7 @@
 //! Where a project begins, and what it has set. Internal to Dynamis: not a stable interface.
 
 mod crates;
+mod ignore_files;
 mod ignored;
 mod root;
 mod settings;

@@ -4,7 +4,7 @@ use std::env;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::ignored_among;
+use crate::ignore_files::ignored_under;
 
 pub const FORECAST_FILE: &str = "dynamis.forecast";
 pub const SETTINGS_FILE: &str = "dynamis.toml";
@@ -48,7 +48,7 @@ pub fn is_common_ground(folder: &Path) -> bool {
 /// A folder that a repository ignores, such as an unpacked archive, is no part of it.
 pub(crate) fn repository_of(folder: &Path) -> Option<&Path> {
     let top = upwards(folder).find(|above| above.join(".git").exists())?;
-    ignored_among(top, &[folder]).is_empty().then_some(top)
+    (folder == top || ignored_under(top, &[folder]).is_empty()).then_some(top)
 }
 
 /// `folder`, and those above it that can be of the same project.

@@ -33,3 +33,8 @@ pub enum Error {
 pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |cause| Error::Io { path: path.into(), cause }
 }
+
+/// About a file or folder of a SPEC tree.
+pub(crate) fn unusable(path: &Path, problem: impl Into<String>) -> Error {
+    Error::Spec { path: path.into(), problem: problem.into() }
+}

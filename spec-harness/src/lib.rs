@@ -3,6 +3,7 @@
 pub mod chart;
 pub mod corpus;
 mod error;
+mod folders;
 pub mod score;
 pub mod spec;
 pub mod statistics;

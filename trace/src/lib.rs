@@ -23,25 +23,11 @@ use dynamis_profile::tally::Tally;
 
 pub use event::{Event, Token};
 use reader::Reader;
-pub use writer::Writer;
+pub use reader::Shape;
+pub use regions::Region;
+pub use writer::{MAGIC, Writer};
 
-pub const MAGIC: &[u8] = b"dynamis-trace\0";
-const VERSION: u8 = 1;
 const LONGEST_LINE: u64 = 1 << 16;
-
-/// Calls that always occur together and in this order, by the symbols or names of the called functions.
-pub type Region = Vec<String>;
-
-/// How the tokens of a compact trace are stored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Shape {
-    /// Tokens that continue a loop.
-    pub in_loops: u64,
-    /// Tokens that repeat an earlier sequence.
-    pub recalled: u64,
-    /// Tokens that are coded one by one.
-    pub single: u64,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stats {

@@ -11,8 +11,18 @@ use crate::coder::Decoder;
 use crate::event::{Event, Token};
 use crate::model::{ContextModel, Kind, Question};
 use crate::repeats::{BUFFER_TOKENS, Memo};
-use crate::writer::{MOST_DEFINITION_BYTES, MOST_EVENTS};
-use crate::{MAGIC, Shape, VERSION};
+use crate::writer::{MAGIC, MOST_DEFINITION_BYTES, MOST_EVENTS, VERSION};
+
+/// How the tokens of a compact trace are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    /// Tokens that continue a loop.
+    pub in_loops: u64,
+    /// Tokens that repeat an earlier sequence.
+    pub recalled: u64,
+    /// Tokens that are coded one by one.
+    pub single: u64,
+}
 
 pub(super) struct Reader<'a> {
     path: &'a Path,

@@ -8,8 +8,10 @@ use std::collections::HashMap;
 
 use dynamis_elf::demangled_name;
 
-use crate::Region;
 use crate::event::{Event, Token};
+
+/// Calls that always occur together and in this order, by the symbols or names of the called functions.
+pub type Region = Vec<String>;
 
 type NameId = usize;
 

@@ -6,6 +6,7 @@ use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
 
 use crate::repeats::{BUFFER_TOKENS, Finder, MEMO_TOKENS, Piece};
+use crate::writer::VERSION;
 use crate::*;
 
 fn compacted(text: &[u8], regions: &[Region]) -> (TempDir, PathBuf) {

@@ -10,9 +10,11 @@ use rustc_hash::FxHashMap;
 use crate::coder::Encoder;
 use crate::event::{Event, Token};
 use crate::model::{ContextModel, Kind, Question};
-use crate::regions::Regions;
+use crate::regions::{Region, Regions};
 use crate::repeats::{BUFFER_TOKENS, Finder, Piece};
-use crate::{MAGIC, Region, VERSION};
+
+pub const MAGIC: &[u8] = b"dynamis-trace\0";
+pub(super) const VERSION: u8 = 1;
 
 /// The definitions are all that grows with a trace, so they are limited.
 pub(super) const MOST_EVENTS: usize = 1 << 21;

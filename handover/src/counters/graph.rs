@@ -6,7 +6,7 @@ use dynamis_elf::Branch;
 use dynamis_model::loop_depths;
 use dynamis_profile::flow::{Evidence, Flow, infer, solve};
 
-use super::Source;
+use super::source::Source;
 
 /// Where nothing else is known, the weight of leaving a loop against that of staying in it.
 const LEAVING_A_LOOP: f64 = 0.1;

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::script::Script;
 use super::stamps::{digest_of, key_of};
-use super::{CorpusWorkload, Prepared, RunSettings, empty_folder, files_in};
+use super::{CorpusWorkload, Prepared, RunSettings};
 use crate::Error;
 use crate::error::at;
+use crate::folders::{empty_folder, files_in};
 
 const OBJECTS: &str = "_objects";
 

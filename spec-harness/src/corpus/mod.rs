@@ -28,6 +28,7 @@ use dynamis_toolchain::Clang;
 
 use crate::Error;
 use crate::error::at;
+pub use crate::folders::files_in;
 pub use crate::timing::cpu_seconds;
 
 const MANIFEST: &str = "manifest.toml";
@@ -135,22 +136,6 @@ impl Entry {
 
 fn bundled_files(program: &str) -> impl Iterator<Item = (&'static str, &'static [u8])> {
     BUNDLED.iter().filter(move |(owner, ..)| *owner == program).map(|(_, file, bytes)| (*file, *bytes))
-}
-
-/// The files directly in `folder`, sorted, without hidden ones.
-pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>).map_err(at(folder))?;
-    let visible = entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
-    let mut files: Vec<_> = visible.map(fs::DirEntry::path).filter(|path| path.is_file()).collect();
-    files.sort();
-    Ok(files)
-}
-
-fn empty_folder(folder: &Path) -> Result<(), Error> {
-    if folder.exists() {
-        fs::remove_dir_all(folder).map_err(at(folder))?;
-    }
-    fs::create_dir_all(folder).map_err(at(folder))
 }
 
 #[cfg(test)]

@@ -8,9 +8,10 @@ use dynamis_toolchain::{CompileCommand, find_clang, llvm_tool, read_compile_data
 
 use super::script::Script;
 use super::stamps::{digest_of, key_of};
-use super::{BuildSettings, CorpusWorkload, Entry, FORECAST, MANIFEST, Prepared, files_in};
+use super::{BuildSettings, CorpusWorkload, Entry, FORECAST, MANIFEST, Prepared};
 use crate::Error;
 use crate::error::at;
+use crate::folders::files_in;
 
 const DATABASE: &str = "compile_commands.json";
 

@@ -5,8 +5,6 @@
 
 use std::collections::BTreeSet;
 
-use super::quoted;
-
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Command {
     /// The program's arguments.
@@ -88,6 +86,11 @@ pub(super) fn run_script(commands: &[Command], results: &[String]) -> String {
     let files = Vec::from_iter(files).join(" ");
     let lines: String = commands.iter().map(Command::shell_line).collect();
     format!("rm -f -- {files}\n{lines}for file in {files}; do [ ! -f \"$file\" ] || cat -- \"$file\"; done\n")
+}
+
+/// One word for the shell.
+pub(super) fn quoted(word: &str) -> String {
+    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
 }
 
 #[cfg(test)]

@@ -12,10 +12,11 @@ pub use paper::{PaperScore, paper_score};
 
 use crate::Error;
 use crate::corpus::{CorpusWorkload, Entry, Manifest, Progress};
-use crate::error::at;
-use recipe::Recipe;
+use crate::error::{at, unusable};
+use crate::folders::{files_in, folders_in, name_of};
+use commands::quoted;
+use recipe::{DEFINITION, Recipe};
 
-const DEFINITION: &str = "Spec/object.pm";
 const COMMANDS: &str = "speccmds.cmd";
 /// The input on which SPEC's rules let a compiler train.
 const TRAINING_SIZE: &str = "train";
@@ -53,7 +54,7 @@ impl Benchmark {
 
     /// None for a benchmark with Fortran in it. The last workload is `size`; the first is `train`, if that is set up.
     pub fn entry(&self, size: &str, progress: Progress) -> Result<Option<Entry>, Error> {
-        let Some(recipe) = Recipe::read(self)? else { return Ok(None) };
+        let Some(recipe) = Recipe::read(&self.name, &self.folder)? else { return Ok(None) };
         let measured = self.workload(size, &recipe.program)?;
         let has_training = size != TRAINING_SIZE && self.run_folder(TRAINING_SIZE).is_some();
         let training = has_training.then(|| self.workload(TRAINING_SIZE, &recipe.program)).transpose()?;
@@ -75,8 +76,7 @@ impl Benchmark {
         let text = dynamis_files::read_text_within(&file, 16 << 20)?;
         let commands = commands::parse(&text, program).map_err(|problem| unusable(&file, problem))?;
         let expected = self.folder.join("data").join(folder_name_of(size)).join("output");
-        let results: Vec<_> =
-            crate::corpus::files_in(&expected).unwrap_or_default().iter().map(|it| name_of(it)).collect();
+        let results: Vec<_> = files_in(&expected).unwrap_or_default().iter().map(|it| name_of(it)).collect();
         let arguments: Vec<_> =
             commands.iter().map(|command| format!("`{program} {}`", command.words.join(" "))).collect();
         Ok(CorpusWorkload {
@@ -99,25 +99,4 @@ impl Benchmark {
 
 fn folder_name_of(size: &str) -> &str {
     if size == "ref" { "refrate" } else { size }
-}
-
-/// Sorted. A missing `parent` has none.
-fn folders_in(parent: &Path, prefix: &str) -> Vec<PathBuf> {
-    let paths = parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut folders: Vec<_> = paths.filter(|path| path.is_dir() && name_of(path).starts_with(prefix)).collect();
-    folders.sort();
-    folders
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// One word for the shell.
-fn quoted(word: &str) -> String {
-    shlex::Quoter::new().allow_nul(true).quote(word).unwrap_or_default().into_owned()
-}
-
-fn unusable(path: &Path, problem: impl Into<String>) -> Error {
-    Error::Spec { path: path.into(), problem: problem.into() }
 }

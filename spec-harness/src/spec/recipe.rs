@@ -6,9 +6,13 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{Benchmark, DEFINITION, folders_in, quoted, unusable};
+use super::commands::quoted;
 use crate::Error;
 use crate::corpus::Language;
+use crate::error::unusable;
+use crate::folders::folders_in;
+
+pub(super) const DEFINITION: &str = "Spec/object.pm";
 
 const FOR_ALL: &str = "-DSPEC -DNDEBUG -DSPEC_AUTO_SUPPRESS_OPENMP -DSPEC_LP64 -w";
 /// The sources are older than the clang versions that made errors of these.
@@ -50,14 +54,14 @@ fn portability(benchmark: &str) -> &'static str {
 
 impl Recipe {
     /// None for a benchmark with Fortran in it.
-    pub fn read(benchmark: &Benchmark) -> Result<Option<Self>, Error> {
-        let definition = benchmark.folder.join(DEFINITION);
+    pub fn read(benchmark: &str, home: &Path) -> Result<Option<Self>, Error> {
+        let definition = home.join(DEFINITION);
         let mut settings = evaluate(Command::new("perl").args(["-e", include_str!("definition.pl")]), &definition)?;
         let [program, languages] = ["EXEBASE", "BENCHLANG"].map(|name| settings.remove(name).unwrap_or_default());
         if languages.contains('F') {
             return Ok(None);
         }
-        let builds = folders_in(&benchmark.folder.join("build"), "build_");
+        let builds = folders_in(&home.join("build"), "build_");
         let names = [format!("Makefile.{program}.spec"), "Makefile.spec".into()];
         let mut makefiles = builds.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
         if let Some(makefile) = makefiles.find(|path| path.is_file()) {
@@ -66,12 +70,10 @@ impl Recipe {
 
         let words = |name: &str| {
             let words = shlex::split(settings.get(name).map_or("", String::as_str));
-            words.ok_or_else(|| {
-                unusable(&benchmark.folder, format!("has an open quote in {name}. Correct the config file"))
-            })
+            words.ok_or_else(|| unusable(home, format!("has an open quote in {name}. Correct the config file")))
         };
         let flags = |compiler: &str, infix: &str, defaults: &str| -> Result<Vec<String>, Error> {
-            let built_in = [FOR_ALL, defaults, portability(&benchmark.name)].join(" ");
+            let built_in = [FOR_ALL, defaults, portability(benchmark)].join(" ");
             let mut flags: Vec<_> = built_in.split_whitespace().map(String::from).collect();
             flags.extend(words(compiler)?.into_iter().filter(|word| word.starts_with("-std=")));
             for name in flag_variables(&["", infix]) {

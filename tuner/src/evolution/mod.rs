@@ -66,8 +66,9 @@ impl Evolution<'_> {
         earlier.retain(|trial| trial.iteration < iterations.start);
         let ranked = population::ranked(&earlier);
         let parents = population::best_and_different(&ranked);
+        let task = prompt::Task { graph: self.tuner.graph, cost: self.cost, trials: self.trials };
         let propose = |(iteration, parent): (u32, &&Trial)| {
-            let prompt = prompt::first(self, iteration, parent, &parents, &ranked, earlier[0].cost.unwrap_or(1.0));
+            let prompt = prompt::first(&task, iteration, parent, &parents, &ranked, earlier[0].cost.unwrap_or(1.0));
             let request = Request { name: format!("policy-{iteration:02}"), earlier: Vec::new(), prompt };
             Proposal { iteration, request, numbers: parent.policy.numbers, accepted: None }
         };

@@ -1,8 +1,8 @@
 //! What the model is told, and the script in its reply. It sees no source and no name of the user's program.
 
+use dynamis_layout::BlockGraph;
 use dynamis_placement::ScriptError;
 
-use super::Evolution;
 use crate::Trial;
 
 const GUIDE: &str = include_str!("guide.txt");
@@ -16,9 +16,18 @@ const DIRECTIONS: [&str; 4] = [
     "how two or all three of the functions can work together",
 ];
 
+/// What is the same in every prompt of a run.
+pub(super) struct Task<'a> {
+    pub graph: &'a BlockGraph,
+    /// What the cost measures.
+    pub cost: &'a str,
+    /// For each script.
+    pub trials: usize,
+}
+
 /// `baseline` is the cost of the default policy.
 pub(super) fn first(
-    evolution: &Evolution,
+    task: &Task,
     iteration: u32,
     parent: &Trial,
     parents: &[&Trial],
@@ -26,16 +35,14 @@ pub(super) fn first(
     baseline: f64,
 ) -> String {
     let reward = |trial: &Trial| format!("{:+.2} %", 100.0 * (1.0 - trial.cost.unwrap_or(baseline) / baseline));
-    let mut text = format!(
-        "{GUIDE}\nTHE PROGRAM\n\n{} blocks ran. By the size of the hottest code:\n",
-        evolution.tuner.graph.block_count()
-    );
-    for (bytes, count) in evolution.tuner.graph.heat_curve() {
+    let mut text =
+        format!("{GUIDE}\nTHE PROGRAM\n\n{} blocks ran. By the size of the hottest code:\n", task.graph.block_count());
+    for (bytes, count) in task.graph.heat_curve() {
         text += &format!("  the hottest {bytes} bytes run at least {count:.0} times\n");
     }
     text += &format!(
         "\nRESULTS SO FAR\n\nThe cost is {}. A reward is the cost saved against the default numbers.\n",
-        evolution.cost
+        task.cost
     );
     for trial in ranked {
         text += &format!("  policy {}: {}, {}\n", trial.iteration, reward(trial), idea(trial));
@@ -52,7 +59,7 @@ pub(super) fn first(
         "{text}\nYOUR TASK\n\nWrite policy {iteration} by editing policy {}, to earn a higher reward. Think first about {direction}. \
          It will be tuned for {} trials. Reply with the whole new script in one {FENCE}rhai block, and make its first \
          line a comment that states the idea.",
-        parent.iteration, evolution.trials
+        parent.iteration, task.trials
     )
 }
 

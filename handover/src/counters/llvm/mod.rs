@@ -12,11 +12,19 @@ pub use self::indexed::name_hash;
 pub use self::instrumented::Module as InstrumentedModule;
 use self::instrumented::{CLOSURE, Graph, InlineFrame, Module, Subprogram};
 use super::graph::{Block, Line, count, guess};
-use super::{Counters, Source};
+use super::source::Source;
 use crate::scaling::{HOT_COUNT, Scaling};
 
 /// Where no line tells, the weight of an edge that leads to a call of cold code.
 const TO_COLD_CODE: f64 = 0.01;
+
+/// An instrumented profile.
+#[derive(Default)]
+pub struct Counters {
+    pub contents: Vec<u8>,
+    /// The symbols that got counts.
+    pub functions: Vec<String>,
+}
 
 /// The contents are an indexed profile. `modules` must spell their files as `profile` does.
 pub fn llvm_counters(profile: &Profile, scaling: &Scaling, modules: &[Module]) -> Counters {
