@@ -38,7 +38,7 @@ pub enum Outcome {
         offered: usize,
         applied: usize,
     },
-    /// The profile was given, and the user's own flags took the way of reading it back.
+    /// The profile was given, and the user's own flags kept the compiler from reporting on it.
     NotReadBack,
     Cold,
     NothingToCount,
@@ -74,13 +74,13 @@ pub struct LinkRecord {
     pub unknown: Vec<String>,
     /// The other files that it read, such as the shared libraries of the same build.
     pub libraries: Vec<PathBuf>,
-    pub layout: Layout,
+    pub layout: LayoutOutcome,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Layout {
-    /// `landed` is `None` for a stripped binary, which cannot be checked. `limit` says why no more was done.
-    Ordered { linker: String, moves_blocks: bool, asked: usize, landed: Option<usize>, limit: Option<String> },
+pub enum LayoutOutcome {
+    /// `in_order` is `None` for a stripped binary, which cannot be checked. `limit` says why no more was done.
+    Ordered { linker: String, moves_blocks: bool, asked: usize, in_order: Option<usize>, limit: Option<String> },
     /// With the cause.
     Left(String),
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::records::{Effect, Entry, Layout, LinkRecord, Outcome, Recorder, UnitRecord};
+use crate::records::{Effect, Entry, LayoutOutcome, LinkRecord, Outcome, Recorder, UnitRecord};
 
 /// With less of the profile in effect, something is wrong. One that fits loses about a tenth, on lines that the
 /// compiler has folded away before it reads the counts.
@@ -105,7 +105,7 @@ impl Summary {
     /// Clusters of blocks are not where they were asked to be, so a binary may be slower than without them.
     pub fn has_stray_blocks(&self) -> bool {
         let mut layouts = self.products.iter().filter_map(|product| product.layout.as_ref());
-        layouts.any(|layout| layout.moves_blocks && layout.in_order.is_some_and(|landed| landed < layout.asked))
+        layouts.any(|layout| layout.moves_blocks && layout.in_order.is_some_and(|in_order| in_order < layout.asked))
     }
 }
 
@@ -190,12 +190,12 @@ impl Product {
 }
 
 impl LayoutFacts {
-    fn of(layout: &Layout) -> Self {
+    fn of(layout: &LayoutOutcome) -> Self {
         match layout.clone() {
-            Layout::Ordered { linker, moves_blocks, asked, landed, limit } => {
-                Self { linker: Some(linker), moves_blocks, asked, in_order: landed, note: limit }
+            LayoutOutcome::Ordered { linker, moves_blocks, asked, in_order, limit } => {
+                Self { linker: Some(linker), moves_blocks, asked, in_order, note: limit }
             }
-            Layout::Left(cause) => Self { note: Some(cause), ..Self::default() },
+            LayoutOutcome::Left(cause) => Self { note: Some(cause), ..Self::default() },
         }
     }
 }
@@ -236,7 +236,7 @@ impl fmt::Display for Product {
             let files = counted(self.files_not_read_back, "file");
             writeln!(
                 out,
-                "  profile  given to {files} and not checked: the build's own flags take the way of reading it back"
+                "  profile  given to {files} and not checked: the build's own flags keep the compiler from reporting on it"
             )?;
         }
         if self.cold_files > 0 {
@@ -255,8 +255,8 @@ impl fmt::Display for Product {
                 let what = if *moves_blocks { "functions and clusters of blocks" } else { "functions" };
                 let note = note.as_ref().map(|note| format!("; {note}")).unwrap_or_default();
                 match in_order {
-                    Some(landed) => {
-                        writeln!(out, "  layout   {landed} of {asked} {what} are in order ({linker}){note}")
+                    Some(in_order) => {
+                        writeln!(out, "  layout   {in_order} of {asked} {what} are in order ({linker}){note}")
                     }
                     None => writeln!(
                         out,

@@ -40,7 +40,7 @@ fn scratch() -> Result<TempDir, Error> {
     tempfile::tempdir().map_err(at(&std::env::temp_dir()))
 }
 
-/// Runs the shell command `recipe`, and checks that the code landed as `placement` asks.
+/// Runs the shell command `recipe`, and checks that the code is placed as `placement` asks.
 pub fn build(recipe: &str, placement: &Placement, workload: &WorkloadCommand) -> Result<Candidate, Error> {
     let candidate = Candidate::named_like(&workload.binary)?;
     let folder = candidate.folder.path().join("layout.d");

@@ -35,11 +35,11 @@ impl Read {
     /// A name alone, or `name:line` or `name:file` where that is ambiguous.
     fn label(&self, id: FunctionId) -> String {
         let function = &self.0.program[id];
-        let mut namesakes =
+        let mut same_named =
             self.0.program.functions.iter().filter(|other| other.name == function.name && !other.traits.library);
-        match namesakes.clone().count() {
+        match same_named.clone().count() {
             1 => function.name.clone(),
-            _ if namesakes.all(|other| other.file == function.file) => format!("{}:{}", function.name, function.line),
+            _ if same_named.all(|other| other.file == function.file) => format!("{}:{}", function.name, function.line),
             _ => format!("{}:{}", function.name, function.file),
         }
     }

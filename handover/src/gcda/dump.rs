@@ -18,7 +18,7 @@ pub struct Line<'a> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Block<'a> {
+pub struct GimpleBlock<'a> {
     pub lines: Vec<Line<'a>>,
     /// The `if` that ends it.
     pub test: Option<(Line<'a>, Comparison)>,
@@ -49,8 +49,8 @@ pub fn bodies(dump: &str) -> FxHashMap<u32, &str> {
 }
 
 /// By GCC's numbers. `None` unless there are as many as the notes have.
-pub fn blocks(body: &str, count: usize) -> Option<Vec<Block<'_>>> {
-    let (mut blocks, mut seen) = (vec![Block::default(); count.max(FIRST_BLOCK)], FIRST_BLOCK);
+pub fn blocks(body: &str, count: usize) -> Option<Vec<GimpleBlock<'_>>> {
+    let (mut blocks, mut seen) = (vec![GimpleBlock::default(); count.max(FIRST_BLOCK)], FIRST_BLOCK);
     let mut expectations = Vec::new();
     for text in body.split("\n}\n").next()?.split("\n;;   basic block ").skip(1) {
         let at: usize = text.split(',').next()?.parse().ok().filter(|at| (FIRST_BLOCK..count).contains(at))?;
@@ -87,7 +87,7 @@ fn edge(line: &str) -> Option<Edge> {
     (!has("FAKE") && !has("EH")).then_some(Edge { to, guess, is_true_edge, is_abnormal })
 }
 
-impl<'a> Block<'a> {
+impl<'a> GimpleBlock<'a> {
     /// `expectations` are the values that `__builtin_expect` has returned.
     fn read(&mut self, statement: &'a str, expectations: &mut Vec<&'a str>) {
         let (line, statement) = located(statement).unwrap_or((Line::default(), statement));

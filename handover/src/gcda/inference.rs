@@ -8,7 +8,7 @@ use dynamis_model::Origin;
 use dynamis_profile::flow::{Evidence, Flow, infer, scaled, solve};
 use rustc_hash::FxHashMap;
 
-use super::dump::{Block, ENTRY};
+use super::dump::{ENTRY, GimpleBlock};
 use super::pairing::{Pairing, pair};
 use super::source::Source;
 
@@ -24,9 +24,9 @@ const AGREEMENT: f64 = 0.1;
 /// For each block, the probability of each of its edges.
 type Probabilities = Vec<Vec<f64>>;
 
-pub fn flow(source: &Source, own: usize, blocks: &[Block]) -> Flow {
+pub fn flow(source: &Source, own: usize, blocks: &[GimpleBlock]) -> Flow {
     let paired = pair(source, own, blocks);
-    let prior = |(block, paired): (&Block, &Option<Pairing>)| match *paired {
+    let prior = |(block, paired): (&GimpleBlock, &Option<Pairing>)| match *paired {
         Some(Pairing::OfTrueEdge(probability)) => {
             block.edges.iter().map(|edge| if edge.is_true_edge { probability } else { 1.0 - probability }).collect()
         }
@@ -64,7 +64,7 @@ pub fn flow(source: &Source, own: usize, blocks: &[Block]) -> Flow {
 }
 
 /// No edge gets less than `least`, unless GCC too holds that it is never taken.
-fn weighted_edges(blocks: &[Block], probabilities: &Probabilities, least: f64) -> Vec<(u32, u32, f64)> {
+fn weighted_edges(blocks: &[GimpleBlock], probabilities: &Probabilities, least: f64) -> Vec<(u32, u32, f64)> {
     let mut edges = Vec::new();
     for (from, (block, probabilities)) in blocks.iter().zip(probabilities).enumerate() {
         for (edge, &probability) in block.edges.iter().zip(probabilities) {
@@ -81,7 +81,7 @@ fn normalised(weights: Vec<f64>) -> Vec<f64> {
 }
 
 /// Weights for the edges of `block`.
-fn by_lines(source: &Source, own: usize, block: &Block, blocks: &[Block]) -> Vec<f64> {
+fn by_lines(source: &Source, own: usize, block: &GimpleBlock, blocks: &[GimpleBlock]) -> Vec<f64> {
     let guesses = Vec::from_iter(block.edges.iter().map(|edge| edge.guess));
     if guesses.len() < 2 || guesses.len() == 2 && guesses.contains(&0.0) {
         return guesses;
@@ -97,7 +97,7 @@ fn by_lines(source: &Source, own: usize, block: &Block, blocks: &[Block]) -> Vec
 }
 
 /// How often `to` runs for each run of `from`, if their lines tell.
-fn share(source: &Source, own: usize, from: &Block, to: &Block) -> Option<f64> {
+fn share(source: &Source, own: usize, from: &GimpleBlock, to: &GimpleBlock) -> Option<f64> {
     let last = *from.lines.last()?;
     let function = source.owner(own, last)?;
     let others = to.lines.iter().filter(|&&line| line != last && source.owner(own, line) == Some(function));
@@ -106,7 +106,7 @@ fn share(source: &Source, own: usize, from: &Block, to: &Block) -> Option<f64> {
 }
 
 /// A line's count is that of its most often run block. An inlined line says nothing: it has other copies.
-fn evidence(source: &Source, own: usize, blocks: &[Block], guessed: &[f64]) -> Vec<Option<Evidence>> {
+fn evidence(source: &Source, own: usize, blocks: &[GimpleBlock], guessed: &[f64]) -> Vec<Option<Evidence>> {
     let mut anchors = FxHashMap::default();
     for (at, block) in blocks.iter().enumerate().filter(|&(at, _)| guessed[at] > 0.0) {
         for line in block.lines.iter().filter(|&&line| source.owner(own, line) == Some(own)) {

@@ -7,7 +7,7 @@ use dynamis_model::Exit;
 use rustc_hash::FxHashMap;
 
 use super::comparison::{Comparison, Question};
-use super::dump::Block;
+use super::dump::GimpleBlock;
 use super::source::Source;
 
 /// The probability that the profile gives a branch of GCC's.
@@ -22,7 +22,7 @@ pub enum Pairing {
 type Branches = FxHashMap<u32, FxHashMap<Question, Vec<f64>>>;
 
 /// One for each block.
-pub fn pair(source: &Source, own: usize, blocks: &[Block]) -> Vec<Option<Pairing>> {
+pub fn pair(source: &Source, own: usize, blocks: &[GimpleBlock]) -> Vec<Option<Pairing>> {
     let mut lines = FxHashMap::<_, FxHashMap<_, Vec<_>>>::default();
     for (at, block) in blocks.iter().enumerate().filter(|(_, block)| block.edges.len() == 2) {
         if let Some((line, Comparison { question, answer })) = block.test

@@ -19,7 +19,7 @@ use crate::compile::{Compilation, handover};
 use crate::compilers::CLANG;
 use crate::counts::Knowledge;
 use crate::process;
-use crate::records::{Layout, OWN_PROFILE, Outcome, UnitRecord};
+use crate::records::{LayoutOutcome, OWN_PROFILE, Outcome, UnitRecord};
 use crate::unit::{Obstacle, Unit};
 
 /// A source that is compiled again.
@@ -38,7 +38,7 @@ enum Replaced<'a> {
 
 impl Link<'_> {
     /// The ordinary output is there already, and stays unless all of this succeeds.
-    pub(super) fn lay_out_blocks(&self, compilation: &Compilation) -> Result<Layout> {
+    pub(super) fn lay_out_blocks(&self, compilation: &Compilation) -> Result<LayoutOutcome> {
         self.ensure_free_to_order()?;
         let (linker, has_bitcode) = (self.linker()?, self.members.iter().any(Member::is_bitcode));
         let has_bitcode =

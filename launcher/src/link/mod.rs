@@ -18,7 +18,7 @@ use crate::compile::{Compilation, instrument};
 use crate::compilers::Compiler;
 use crate::inputs::{Inputs, Overrides};
 use crate::process;
-use crate::records::{Layout, LinkRecord, Outcome, Recorder};
+use crate::records::{LayoutOutcome, LinkRecord, Outcome, Recorder};
 use crate::store::Store;
 
 /// With one of these, the user has said where code goes.
@@ -59,14 +59,14 @@ pub fn run(call: &Call) -> Result<ExitCode> {
     let link = Link { call, store: &store, members, inputs };
     let (status, mut layout) = match compilation.compiler {
         Some(compiler) if is_instrumented => {
-            (instrument(call, compiler)?, Layout::Left("the build is instrumented".into()))
+            (instrument(call, compiler)?, LayoutOutcome::Left("the build is instrumented".into()))
         }
         _ if compilation.jobs.is_empty() => link.run_ordered(compilation.compiler)?,
         compiler => {
             let flags = link.code_generation_flags(compiler, Choices::of(&call.invocation).link_time_optimisation);
             (
                 compilation.run(&flags)?,
-                Layout::Left("one command compiles and links; lld then sorts by the same counts".into()),
+                LayoutOutcome::Left("one command compiles and links; lld then sorts by the same counts".into()),
             )
         }
     };
@@ -77,10 +77,10 @@ pub fn run(call: &Call) -> Result<ExitCode> {
         layout = link.lay_out_blocks(&compilation).unwrap_or_else(|cause| {
             let cause = format!("no blocks were moved: {cause:#}");
             match layout {
-                Layout::Ordered { linker, asked, landed, .. } => {
-                    Layout::Ordered { linker, moves_blocks: false, asked, landed, limit: Some(cause) }
+                LayoutOutcome::Ordered { linker, asked, in_order, .. } => {
+                    LayoutOutcome::Ordered { linker, moves_blocks: false, asked, in_order, limit: Some(cause) }
                 }
-                Layout::Left(_) => Layout::Left(cause),
+                LayoutOutcome::Left(_) => LayoutOutcome::Left(cause),
             }
         });
     }
@@ -93,7 +93,7 @@ pub fn run(call: &Call) -> Result<ExitCode> {
 }
 
 impl Link<'_> {
-    fn run_ordered(&self, compiler: Option<&dyn Compiler>) -> Result<(ExitStatus, Layout)> {
+    fn run_ordered(&self, compiler: Option<&dyn Compiler>) -> Result<(ExitStatus, LayoutOutcome)> {
         let call = self.call;
         let mut flags = self.code_generation_flags(compiler, self.members.iter().any(Member::is_bitcode));
         let mut ordered = self.order(compiler).and_then(|(placement, linker)| {
@@ -107,12 +107,12 @@ impl Link<'_> {
             if output.status.success() || process::was_interrupted(output.status) {
                 process::show(&output.stdout, &output.stderr);
                 let layout = ordered.and_then(|(placement, linker)| self.read_back(&placement, linker, None));
-                return Ok((output.status, layout.unwrap_or_else(|cause| Layout::Left(format!("{cause:#}")))));
+                return Ok((output.status, layout.unwrap_or_else(|cause| LayoutOutcome::Left(format!("{cause:#}")))));
             }
             ordered = Err(anyhow::anyhow!("the linker refused our flags: {}", process::diagnostic(&output)));
         }
         let cause = ordered.err().map(|cause| format!("{cause:#}")).unwrap_or_default();
-        Ok((call.run_unchanged()?, Layout::Left(cause)))
+        Ok((call.run_unchanged()?, LayoutOutcome::Left(cause)))
     }
 
     /// Under link-time optimisation, the linker generates the code.
@@ -188,11 +188,12 @@ impl Link<'_> {
     }
 
     /// What the linker has left out, as unused, was not asked for. `twin` has the symbols that the output lacks.
-    fn read_back(&self, placement: &Placement, linker: Linker, twin: Option<Binary>) -> Result<Layout> {
+    fn read_back(&self, placement: &Placement, linker: Linker, twin: Option<Binary>) -> Result<LayoutOutcome> {
         let binary = twin.map_or_else(|| Binary::open(&self.call.path(self.call.invocation.linked_file())), Ok)?;
         let placement = if binary.stripped { placement.clone() } else { placement.present_in(&binary) };
-        let landed = (!binary.stripped).then(|| placement.read_back(&binary)).transpose()?.map(|check| check.in_order);
+        let in_order =
+            (!binary.stripped).then(|| placement.read_back(&binary)).transpose()?.map(|check| check.in_order);
         let (linker, asked) = (linker.name().into(), placement.pieces.len());
-        Ok(Layout::Ordered { linker, moves_blocks: placement.moves_blocks(), asked, landed, limit: None })
+        Ok(LayoutOutcome::Ordered { linker, moves_blocks: placement.moves_blocks(), asked, in_order, limit: None })
     }
 }

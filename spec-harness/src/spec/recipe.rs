@@ -136,10 +136,10 @@ fn evaluate(interpreter: &mut Command, file: &Path) -> Result<Settings, Error> {
     let output =
         output.map_err(|cause| unusable(file, format!("needs {tool}, which did not start ({cause}). Install it")))?;
     if !output.status.success() {
-        let complaint = dynamis_files::decode(&output.stderr);
+        let diagnostic = dynamis_files::decode(&output.stderr);
         return Err(unusable(
             file,
-            format!("is refused by {tool}. Restore it from the installation:\n{}", complaint.trim()),
+            format!("is refused by {tool}. Restore it from the installation:\n{}", diagnostic.trim()),
         ));
     }
     let text = dynamis_files::decode(&output.stdout);

@@ -2,12 +2,12 @@
 
 const WAYS: usize = 8;
 
-pub(super) struct Cache<const SETS: usize> {
+pub(super) struct SetAssociative<const SETS: usize> {
     /// Each set has its most recent entry first.
     sets: [[u64; WAYS]; SETS],
 }
 
-impl<const SETS: usize> Cache<SETS> {
+impl<const SETS: usize> SetAssociative<SETS> {
     pub fn new() -> Self {
         Self { sets: [[u64::MAX; WAYS]; SETS] }
     }
@@ -35,7 +35,7 @@ mod tests {
     #[test]
     fn a_cycle_fits_up_to_the_ways_of_its_set() {
         let misses = |entries: u64| {
-            let mut cache = Cache::<4>::new();
+            let mut cache = SetAssociative::<4>::new();
             (0..3).flat_map(|_| 0..entries).filter(|entry| cache.misses(entry * 4)).count()
         };
         assert_eq!([misses(8), misses(9)], [8, 27]);

@@ -32,7 +32,7 @@ pub(super) struct Shape {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Seat {
+pub(super) struct Position {
     pub address: u64,
     pub size: u32,
     /// The targets of its conditional and its unconditional jump.
@@ -65,10 +65,10 @@ impl Code {
     }
 
     /// Blocks that the layout leaves out follow it, function by function.
-    pub fn seats(&self, layout: &Layout) -> Vec<Seat> {
-        let mut seats = vec![Seat::default(); self.shapes.len()];
+    pub fn positions(&self, layout: &Layout) -> Vec<Position> {
+        let mut positions = vec![Position::default(); self.shapes.len()];
         let mut clusters: Vec<&[u32]> = layout.clusters.iter().map(|cluster| &cluster.blocks[..]).collect();
-        let mut placed = vec![false; seats.len()];
+        let mut placed = vec![false; positions.len()];
         clusters.iter().copied().flatten().for_each(|&block| placed[block as usize] = true);
         let left_out = |blocks: &std::ops::Range<u32>| blocks.clone().filter(|&it| !placed[it as usize]).collect();
         let rest: Vec<Vec<u32>> = self.functions.iter().map(left_out).collect();
@@ -77,39 +77,39 @@ impl Code {
             for (position, &block) in blocks.iter().enumerate() {
                 let jumps = self.shapes[block as usize].jumps_before(blocks.get(position + 1).copied());
                 let size = self.shapes[block as usize].body + SHORT_JUMP * jumps.iter().flatten().count() as u32;
-                seats[block as usize] = Seat { address: 0, size, jumps, cluster };
+                positions[block as usize] = Position { address: 0, size, jumps, cluster };
             }
         }
-        clusters.iter().fold(START, |start, blocks| self.assemble(blocks, start, &mut seats));
-        seats
+        clusters.iter().fold(START, |start, blocks| self.assemble(blocks, start, &mut positions));
+        positions
     }
 
     /// Lengthens jumps until all reach, and returns the cluster's end.
-    fn assemble(&self, blocks: &[u32], start: u64, seats: &mut [Seat]) -> u64 {
+    fn assemble(&self, blocks: &[u32], start: u64, positions: &mut [Position]) -> u64 {
         let align = |address: u64, aligned: bool| if aligned { address.next_multiple_of(ALIGNMENT) } else { address };
         let start = align(start, blocks.iter().any(|&block| self.shapes[block as usize].aligned));
         loop {
             let mut end = start;
             for &block in blocks {
-                let seat = &mut seats[block as usize];
-                seat.address = align(end, self.shapes[block as usize].aligned);
-                end = seat.address + u64::from(seat.size);
+                let position = &mut positions[block as usize];
+                position.address = align(end, self.shapes[block as usize].aligned);
+                end = position.address + u64::from(position.size);
             }
             let mut grew = false;
             for &block in blocks {
-                let seat = seats[block as usize];
+                let position = positions[block as usize];
                 let mut size = self.shapes[block as usize].body;
-                for (target, long) in seat.jumps.into_iter().zip(LONG_JUMPS) {
-                    let Some(target) = target.map(|target| &seats[target as usize]) else { continue };
-                    let distance = target.address as i64 - (seat.address + u64::from(size + SHORT_JUMP)) as i64;
-                    size += if target.cluster == seat.cluster && i8::try_from(distance).is_ok() {
+                for (target, long) in position.jumps.into_iter().zip(LONG_JUMPS) {
+                    let Some(target) = target.map(|target| &positions[target as usize]) else { continue };
+                    let distance = target.address as i64 - (position.address + u64::from(size + SHORT_JUMP)) as i64;
+                    size += if target.cluster == position.cluster && i8::try_from(distance).is_ok() {
                         SHORT_JUMP
                     } else {
                         long
                     };
                 }
-                grew |= size > seat.size;
-                seats[block as usize].size = size.max(seat.size);
+                grew |= size > position.size;
+                positions[block as usize].size = size.max(position.size);
             }
             if !grew {
                 return end;

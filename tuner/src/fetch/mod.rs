@@ -16,8 +16,8 @@ use rustc_hash::FxHashMap;
 
 use crate::Trace;
 use crate::trace::Run;
-use cache::Cache;
-use code::{Code, Seat};
+use cache::SetAssociative;
+use code::{Code, Position};
 
 /// With eight ways, 32 KiB of instructions and 64 pages.
 const CACHE_SETS: usize = 64;
@@ -94,7 +94,7 @@ impl FetchSimulator {
         let runs = spans.iter().map(|span| steps(&code, &by_address, span)).collect();
         let mut this = Self { exits: vec![[0.0; 2]; code.shapes.len()], code, runs, windows, fixed_branches: 0.0 };
         this.count_branches(&spans);
-        this.fixed_branches -= this.jumps_taken(&this.code.seats(&Layout::unchanged(graph)));
+        this.fixed_branches -= this.jumps_taken(&this.code.positions(&Layout::unchanged(graph)));
         this
     }
 
@@ -119,29 +119,31 @@ impl FetchSimulator {
         }
     }
 
-    fn jumps_taken(&self, seats: &[Seat]) -> f64 {
-        let blocks = self.code.shapes.iter().zip(seats).zip(&self.exits);
-        let taken = blocks.flat_map(|((shape, seat), &exits)| {
-            let ways = [shape.branch, shape.next].into_iter().zip(exits);
-            ways.filter(|(to, _)| to.is_some() && seat.jumps.contains(to)).map(|(_, count)| count)
+    fn jumps_taken(&self, positions: &[Position]) -> f64 {
+        let blocks = self.code.shapes.iter().zip(positions).zip(&self.exits);
+        let taken = blocks.flat_map(|((shape, position), &exits)| {
+            let successors = [shape.branch, shape.next].into_iter().zip(exits);
+            successors.filter(|(to, _)| to.is_some() && position.jumps.contains(to)).map(|(_, count)| count)
         });
         taken.sum()
     }
 
     pub fn replay(&self, layout: &Layout) -> Events {
-        let seats = self.code.seats(layout);
+        let positions = self.code.positions(layout);
         let (mut lines, mut starts) = (Vec::new(), vec![0]);
         for steps in &self.runs {
             let first = lines.len();
-            for bytes in steps.iter().map(|step| self.moved(step, &seats)).filter(|bytes| !bytes.is_empty()) {
+            for bytes in steps.iter().map(|step| self.moved(step, &positions)).filter(|bytes| !bytes.is_empty()) {
                 for line in bytes.start >> LINE_BITS..=(bytes.end - 1) >> LINE_BITS {
                     lines.extend((lines[first..].last() != Some(&line)).then_some(line));
                 }
             }
             starts.push(lines.len());
         }
-        let mut fetcher = Fetcher { lines: &lines, starts: &starts, cache: Cache::new(), tlb: Cache::new() };
-        let mut events = Events { taken_branches: self.fixed_branches + self.jumps_taken(&seats), ..Events::default() };
+        let mut fetcher =
+            Fetcher { lines: &lines, starts: &starts, cache: SetAssociative::new(), tlb: SetAssociative::new() };
+        let mut events =
+            Events { taken_branches: self.fixed_branches + self.jumps_taken(&positions), ..Events::default() };
         for window in &self.windows {
             fetcher.fetch(&window.warm_up);
             let (i1_misses, tlb_misses) = fetcher.fetch(&window.counted);
@@ -151,13 +153,13 @@ impl FetchSimulator {
         events
     }
 
-    fn moved(&self, step: &Step, seats: &[Seat]) -> Range<u64> {
+    fn moved(&self, step: &Step, positions: &[Position]) -> Range<u64> {
         match step {
             Step::Fixed(addresses) => addresses.clone(),
             Step::Inside { block, bytes } => {
-                let (body, seat) = (self.code.shapes[*block as usize].body, seats[*block as usize]);
-                let end = if bytes.end < body { bytes.end } else { seat.size };
-                seat.address + u64::from(bytes.start.min(body))..seat.address + u64::from(end)
+                let (body, position) = (self.code.shapes[*block as usize].body, positions[*block as usize]);
+                let end = if bytes.end < body { bytes.end } else { position.size };
+                position.address + u64::from(bytes.start.min(body))..position.address + u64::from(end)
             }
         }
     }
@@ -184,8 +186,8 @@ struct Fetcher<'a> {
     /// The cache lines of each run, one run after the other.
     lines: &'a [u64],
     starts: &'a [usize],
-    cache: Cache<CACHE_SETS>,
-    tlb: Cache<TLB_SETS>,
+    cache: SetAssociative<CACHE_SETS>,
+    tlb: SetAssociative<TLB_SETS>,
 }
 
 impl Fetcher<'_> {

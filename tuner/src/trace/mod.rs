@@ -119,7 +119,7 @@ fn compile_tracer(folder: &Path) -> Result<(), Error> {
         .output()
         .map_err(at(&clang))?;
     compiled.status.success().then_some(()).ok_or_else(|| {
-        let complaint = dynamis_files::decode(&compiled.stderr);
-        Error::Stopped(format!("cannot build the tracer against this valgrind. Choose another --reward\n{complaint}"))
+        let diagnostic = dynamis_files::decode(&compiled.stderr);
+        Error::Stopped(format!("cannot build the tracer against this valgrind. Choose another --reward\n{diagnostic}"))
     })
 }

@@ -25,7 +25,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::parse::Text;
 use self::split::Declaration;
 use super::files::Files;
-use super::preprocess::{Compilers, Headers, Settings, Source, guess_macros, preprocess};
+use super::preprocess::{Headers, KnownDefaults, Settings, Source, guess_macros, preprocess};
 use super::tree::{Language, Piece};
 use super::word::Word;
 use crate::paths::{COMPILED, has_extension};
@@ -46,7 +46,7 @@ pub fn read(
     let reader = Reader {
         files,
         capital_c,
-        compilers: Compilers::default(),
+        defaults: KnownDefaults::default(),
         commands: commands.iter().rev().map(|command| (files.real_path(&command.file), command)).collect(),
         has_cpp: has(Language::Cpp),
         has_c: has(Language::C),
@@ -88,8 +88,8 @@ pub fn read(
 
 /// The number of declarations in one file, read as C and as C++ as far as the text that the parser would get.
 pub fn read_declarations(files: Files, path: &Path) -> usize {
-    static COMPILERS: LazyLock<Compilers> = LazyLock::new(Compilers::default);
-    let settings = COMPILERS.guess(true, "", &*files.host);
+    static DEFAULTS: LazyLock<KnownDefaults> = LazyLock::new(KnownDefaults::default);
+    let settings = DEFAULTS.guess(true, "", &*files.host);
     let headers = Headers::new(Arc::new(files), []);
     let source = headers.read(path, false);
     let Some(unit) = source.and_then(|source| preprocess(&source, &settings, &headers)) else {
@@ -128,7 +128,7 @@ fn language_of_capital_c(paths: &[&PathBuf], headers: &Headers, commands: &[Comp
 struct Reader<'a> {
     files: &'a Files,
     headers: Headers,
-    compilers: Compilers,
+    defaults: KnownDefaults,
     commands: FxHashMap<PathBuf, &'a CompileCommand>,
     guessed_macros: String,
     capital_c: Language,
@@ -149,8 +149,8 @@ impl Reader<'_> {
         let language = language_of(path, self.capital_c).unwrap_or_else(|| self.header_language(path, &source));
         let cpp = language == Language::Cpp;
         let settings = match command {
-            Some(command) => self.compilers.settings(command, cpp, &*self.files.host),
-            None => self.compilers.guess(cpp, &self.guessed_macros, &*self.files.host),
+            Some(command) => self.defaults.settings(command, cpp, &*self.files.host),
+            None => self.defaults.guess(cpp, &self.guessed_macros, &*self.files.host),
         };
         Some(self.cut(&source, &settings, language))
     }

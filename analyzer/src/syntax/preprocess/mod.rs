@@ -26,7 +26,7 @@ pub use self::headers::Headers;
 use self::headers::Request;
 use self::lexer::{Kind, Token, UNIT_LIMIT};
 use self::macros::{Macro, Macros, TooLarge};
-pub use self::settings::{Compilers, Settings};
+pub use self::settings::{KnownDefaults, Settings};
 pub use self::source::Source;
 use self::source::{Guard, Step};
 use crate::platforms::names_other_platform;

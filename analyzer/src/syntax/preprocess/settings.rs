@@ -32,11 +32,11 @@ pub struct Settings {
 
 /// Asks each compiler once for each set of flags.
 #[derive(Default)]
-pub struct Compilers {
+pub struct KnownDefaults {
     asked: Mutex<FxHashMap<Vec<String>, Arc<CompilerDefaults>>>,
 }
 
-impl Compilers {
+impl KnownDefaults {
     pub fn guess(&self, cpp: bool, definitions: &str, host: &dyn Host) -> Settings {
         let compiler = self.compiler(cpp, Vec::new(), host);
         let command_line = Source::of_directives(definitions);

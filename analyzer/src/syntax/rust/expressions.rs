@@ -272,16 +272,16 @@ impl Converter {
         Form::Lambda(function.into()).at(first_row)
     }
 
-    /// Where the features decide among the arms, each is a side of a branch.
+    /// Where the features decide among the arms, each is a successor of a branch.
     fn conditional(&mut self, arms: Vec<(proc_macro2::TokenStream, bool)>, row: u32) -> Expr {
-        let side = |(code, _)| {
+        let branch = |(code, _)| {
             let statements = syn::Block::parse_within.parse2(code).unwrap_or_default();
             let parts = statements.iter().map(|part| self.statement(part)).collect();
             (Expr::name(Word::new("cfg"), row), Form::Sequence(parts).at(row))
         };
-        let mut sides: Vec<_> = arms.into_iter().filter(|arm| arm.1).map(side).collect();
-        let last = sides.pop().map(|side| side.1).unwrap_or_default();
-        if sides.is_empty() { last } else { Form::If(sides, last.into()).at(row) }
+        let mut branches: Vec<_> = arms.into_iter().filter(|arm| arm.1).map(branch).collect();
+        let last = branches.pop().map(|branch| branch.1).unwrap_or_default();
+        if branches.is_empty() { last } else { Form::If(branches, last.into()).at(row) }
     }
 
     fn macro_use(&mut self, used: &syn::Macro) -> Expr {

@@ -35,7 +35,7 @@ pub struct Graph {
     pub name: String,
     pub hash: u64,
     pub subprogram: Option<usize>,
-    pub blocks: Vec<Block>,
+    pub blocks: Vec<IrBlock>,
     /// In the order of their numbers.
     pub counters: Vec<Counter>,
     pub value_sites: [u32; VALUE_KINDS],
@@ -49,7 +49,7 @@ pub struct Counter {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Block {
+pub struct IrBlock {
     /// With the weight that the compiler gives to each, or 1.
     pub successors: Vec<(u32, f64)>,
     /// For each instruction, the calls that it was inlined through and then its own line.
@@ -87,7 +87,7 @@ impl Graph {
 
     /// The blocks that the entry reaches, each before those that it leads forward to.
     pub fn order(&self) -> Vec<usize> {
-        let edges = |block: &Block| block.successors.iter().map(|edge| edge.0).collect();
+        let edges = |block: &IrBlock| block.successors.iter().map(|edge| edge.0).collect();
         post_order(&self.blocks.iter().map(edges).collect::<Vec<_>>()).into_iter().rev().collect()
     }
 
@@ -136,10 +136,10 @@ impl<'a> Reader<'a> {
         let labels: FxHashMap<_, _> = lines.iter().skip(1).filter_map(|line| label(line)).zip(1..).collect();
         let subprogram = after(head, "!dbg ").and_then(|scope| self.subprogram(scope));
         let (mut graph, mut counters) =
-            (Graph { subprogram, blocks: vec![Block::default()], ..Graph::default() }, vec![]);
+            (Graph { subprogram, blocks: vec![IrBlock::default()], ..Graph::default() }, vec![]);
         for (number, &line) in lines.iter().enumerate() {
             if number > 0 && label(line).is_some() {
-                graph.blocks.push(Block::default());
+                graph.blocks.push(IrBlock::default());
             } else if let Some((_, call)) = line.split_once("@llvm.instrprof.") {
                 self.read_counter(call, &mut graph, &mut counters)?;
             } else {
@@ -169,7 +169,7 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    fn read_instruction(&mut self, line: &'a str, labels: &FxHashMap<&str, u32>, block: &mut Block) {
+    fn read_instruction(&mut self, line: &'a str, labels: &FxHashMap<&str, u32>, block: &mut IrBlock) {
         block.is_exceptional |= line.starts_with("unreachable") || line.contains("= landingpad ");
         if let Some(callee) = symbol_in(line).filter(|callee| !callee.starts_with("llvm.")) {
             block.calls_cold_code |= self.cold_functions.contains(callee);

@@ -94,7 +94,7 @@ impl Counting<'_> {
         (is_measured || counts.iter().any(|&count| count >= 1.0)).then_some(counts)
     }
 
-    fn block(&self, block: &instrumented::Block) -> Block {
+    fn block(&self, block: &instrumented::IrBlock) -> Block {
         let weighed = |&(to, weight): &(u32, f64)| {
             (to, weight * if self.graph.blocks[to as usize].calls_cold_code { TO_COLD_CODE } else { 1.0 })
         };

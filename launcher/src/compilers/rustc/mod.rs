@@ -17,7 +17,7 @@ pub use self::command::Rustc;
 use self::counters::{Counters, INSTRUMENTING, LINES_OF_MACROS, USING_COUNTS, WITH_LINES, modules_in, printing_after};
 use self::unit::Crate;
 use crate::process;
-use crate::records::{Layout, LinkRecord, NOT_A_RELEASE, OWN_PROFILE, Outcome, Recorder, UnitRecord};
+use crate::records::{LayoutOutcome, LinkRecord, NOT_A_RELEASE, OWN_PROFILE, Outcome, Recorder, UnitRecord};
 use crate::store::{Store, digest};
 
 /// Cargo does not compile again for a new wrapper, but it keeps apart what different compilers have built.
@@ -121,7 +121,7 @@ impl Rustc {
             } else {
                 // rustc links a program itself, with an lld that sorts functions by the same counts.
                 let units = linked_with(libraries.clone(), store).into_iter().chain([key]).collect();
-                let layout = Layout::Left("rustc runs the linker".into());
+                let layout = LayoutOutcome::Left("rustc runs the linker".into());
                 let link =
                     LinkRecord { output, stamp: None, units, unknown: Vec::new(), libraries: Vec::new(), layout };
                 recorder.link(link, &unit.package);
