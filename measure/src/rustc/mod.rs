@@ -95,7 +95,7 @@ fn block_counts(graph: &Graph, values: &[f64]) -> Vec<f64> {
 
 #[cfg(test)]
 mod tests {
-    use dynamis_handover::instrumented::{Block, Counter};
+    use dynamis_handover::instrumented::{Counter, IrBlock};
 
     use super::*;
 
@@ -103,9 +103,9 @@ mod tests {
     fn uncounted_blocks_follow_from_the_counted_ones() {
         // A loop around an if-else: 1 tests, 2 and 3 are the arms, 4 goes on to 6 or round through 5.
         let successors: [&[u32]; 7] = [&[1], &[2, 3], &[4], &[4], &[5, 6], &[1], &[]];
-        let block = |successors: &[u32]| Block {
+        let block = |successors: &[u32]| IrBlock {
             successors: successors.iter().map(|&to| (to, 1.0)).collect(),
-            ..Block::default()
+            ..IrBlock::default()
         };
         let counters = [2, 5, 6].map(|block| Counter { block, is_select: false }).into();
         let graph = Graph { blocks: successors.map(block).into(), counters, ..Graph::default() };

@@ -4,9 +4,10 @@ use std::ffi::OsString;
 
 use dynamis_toolchain::llvm_tool;
 
-use super::stamps::{digest_of, key_of};
-use super::{Binary, CorpusWorkload, Prepared, RunSettings, empty_folder};
+use super::digests::{digest_of, key_of};
+use super::{Binary, CorpusWorkload, Prepared, RunSettings};
 use crate::Error;
+use crate::folders::empty_folder;
 
 const INSTRUMENT: &str =
     r#""$1" "$3" -instrument -instrumentation-file="$PWD/counts" -instrumentation-file-append-pid -o instrumented"#;

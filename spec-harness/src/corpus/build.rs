@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::digests::{digest_of, key_of};
 use super::script::Script;
-use super::stamps::{digest_of, key_of};
 use super::{CorpusWorkload, Prepared, RunSettings};
 use crate::Error;
 use crate::error::at;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use dynamis_model::Profile;
 
-use super::stamps::{digest_of, key_of};
+use super::digests::{digest_of, key_of};
 use super::{Binary, BuildSettings, CorpusWorkload, Kept, Prepared, RunSettings};
 use crate::Error;
 use crate::folders::{empty_folder, files_in};

@@ -5,8 +5,9 @@
 
 use std::path::PathBuf;
 
-use super::{Binary, BuildSettings, Prepared, empty_folder};
+use super::{Binary, BuildSettings, Prepared};
 use crate::Error;
+use crate::folders::empty_folder;
 use crate::timing::function_order;
 
 /// Functions are aligned to 16 bytes, so four steps take each through all its places in a 64-byte line, and across a page.

@@ -6,9 +6,10 @@ use std::process::Command;
 
 use dynamis_toolchain::{CompileCommand, find_clang, llvm_tool, read_compile_database, version_banner};
 
+use super::digests::{digest_of, key_of};
+use super::entry::{FORECAST, MANIFEST};
 use super::script::Script;
-use super::stamps::{digest_of, key_of};
-use super::{BuildSettings, CorpusWorkload, Entry, FORECAST, MANIFEST, Prepared};
+use super::{BuildSettings, CorpusWorkload, Entry, Prepared};
 use crate::Error;
 use crate::error::at;
 use crate::folders::files_in;

@@ -1,6 +1,6 @@
 //! What the model is told, and the script in its reply. It sees no source and no name of the user's program.
 
-use dynamis_layout::BlockGraph;
+use dynamis_layout::HotGraph;
 use dynamis_placement::ScriptError;
 
 use crate::Trial;
@@ -18,7 +18,7 @@ const DIRECTIONS: [&str; 4] = [
 
 /// What is the same in every prompt of a run.
 pub(super) struct Task<'a> {
-    pub graph: &'a BlockGraph,
+    pub graph: &'a HotGraph,
     /// What the cost measures.
     pub cost: &'a str,
     /// For each script.

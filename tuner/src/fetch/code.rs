@@ -74,8 +74,8 @@ impl Code {
         let rest: Vec<Vec<u32>> = self.functions.iter().map(left_out).collect();
         clusters.extend(rest.iter().map(Vec::as_slice).filter(|blocks| !blocks.is_empty()));
         for (cluster, blocks) in clusters.iter().enumerate() {
-            for (position, &block) in blocks.iter().enumerate() {
-                let jumps = self.shapes[block as usize].jumps_before(blocks.get(position + 1).copied());
+            for (at, &block) in blocks.iter().enumerate() {
+                let jumps = self.shapes[block as usize].jumps_before(blocks.get(at + 1).copied());
                 let size = self.shapes[block as usize].body + SHORT_JUMP * jumps.iter().flatten().count() as u32;
                 positions[block as usize] = Position { address: 0, size, jumps, cluster };
             }

@@ -108,10 +108,10 @@ impl FetchSimulator {
         for ((run, following), count) in pairs {
             let (steps, end, to) = (&self.runs[run as usize], spans[run as usize].end, spans[following as usize].start);
             self.fixed_branches += if end == to { 0.0 } else { count };
-            for (position, step) in steps.iter().enumerate() {
+            for (at, step) in steps.iter().enumerate() {
                 let Step::Inside { block, bytes } = step else { continue };
                 let (shape, exits) = (&self.code.shapes[*block as usize], &mut self.exits[*block as usize]);
-                let ends_run = position + 1 == steps.len() && bytes.end > shape.body && bytes.start <= shape.body;
+                let ends_run = at + 1 == steps.len() && bytes.end > shape.body && bytes.start <= shape.body;
                 let branches = ends_run && shape.branch.is_some_and(|it| self.code.shapes[it as usize].address == to);
                 exits[0] += if branches { count } else { 0.0 };
                 exits[1] += if bytes.start == 0 { count } else { 0.0 } - if branches { count } else { 0.0 };
