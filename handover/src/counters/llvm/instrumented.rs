@@ -79,6 +79,12 @@ impl Module {
     }
 }
 
+/// The functions that have counts, in IR that was printed after rustc read a profile.
+pub fn symbols_with_counts(text: &str) -> impl Iterator<Item = &str> {
+    let heads = text.lines().filter(|line| line.starts_with("define ") && line.contains(" !prof "));
+    heads.filter_map(symbol_in).map(|symbol| symbol.trim_matches('"'))
+}
+
 impl Graph {
     /// The name of a function that is private to its module has that module's in front.
     pub fn symbol(&self) -> &str {

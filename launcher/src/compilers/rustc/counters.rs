@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use dynamis_analyzer::unit_from_syntax;
+use dynamis_handover::instrumented::symbols_with_counts;
 use dynamis_handover::{InstrumentedModule, llvm_counters};
 use dynamis_project::{package_of, portable_name};
 
@@ -61,9 +62,7 @@ impl Counters {
     /// How many of the functions have their counts in the IR in `folder`. `None` if rustc printed none.
     pub fn read_back(&self, folder: &Path) -> Option<usize> {
         let modules = printed(folder).ok()?;
-        let heads =
-            modules.iter().flat_map(|it| it.lines()).filter(|it| it.starts_with("define ") && it.contains(" !prof "));
-        let symbols = heads.filter_map(|head| Some(head.split_once('@')?.1.split_once('(')?.0.trim_matches('"')));
+        let symbols = modules.iter().flat_map(|text| symbols_with_counts(text));
         Some(symbols.filter(|&symbol| self.symbols.contains(symbol)).collect::<BTreeSet<_>>().len())
     }
 }
