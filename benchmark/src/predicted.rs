@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use dynamis_analyzer::{Analysis, Options, analyze_commands};
+use dynamis_forecast::Forecast;
 use dynamis_pipeline::forecast_file::read_forecast;
 use dynamis_pipeline::freeze::{Run, freeze, with_runs};
 use dynamis_pipeline::prediction::PredictionArgs;
-use dynamis_predictor::forecast::Forecast;
 use dynamis_spec_harness::corpus::{Binary, BuildSettings, Kept, Prepared, RunSettings, cpu_seconds};
 use dynamis_toolchain::{CompileCommand, Trust, real_path};
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 use dynamis_analyzer::{BlockWeights, CallGraph};
+use dynamis_forecast::Claims;
 use dynamis_model::{FunctionProfile, Profile, Program};
-use dynamis_predictor::Claims;
 
 use crate::Subject;
 use crate::corpus::with_answer;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use dynamis_analyzer::Analysis;
 use dynamis_measure::read_measured;
-use dynamis_profile::fit_to_program;
+use dynamis_profile::match_to_program;
 use dynamis_sheet::{Row, Style};
 use dynamis_spec_harness::corpus::{Entry, Progress};
 use dynamis_spec_harness::spec::{benchmarks, paper_score};
@@ -37,7 +37,7 @@ pub fn entries(tree: &Path, names: &[String], size: &str, progress: Progress) ->
 /// The calls of the program's own functions, whether or not the analysis found them. Counters say nothing of time.
 pub fn calls_of(counters: PathBuf, analysis: &Analysis) -> Result<Truth> {
     let counted = read_measured(&[counters], None)?.contents.profile;
-    let mut truth = Truth::of_profile(&fit_to_program(&counted, &analysis.program).profile);
+    let mut truth = Truth::of_profile(&match_to_program(&counted, &analysis.program).profile);
     // Counters name no file, so the standard library's functions that the analysis left out are known by name.
     let is_standard = |name: &str| ["std::", "__gnu_cxx::"].iter().any(|namespace| name.starts_with(namespace));
     truth.functions.retain(|function| function.calls > 0.0 && !is_standard(&function.key.name));

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use dynamis_model::{FunctionKey, FunctionProfile, Metric, Profile};
-use dynamis_prompts::{Step, Steps};
+use dynamis_pipeline::steps_file;
+use dynamis_prompts::Step;
 use dynamis_sheet::{Row, Style};
 use dynamis_spec_harness::score::score_ranking;
 use dynamis_spec_harness::statistics::median;
@@ -17,8 +18,8 @@ const PHASE_ENDS: [usize; 3] = [2, 9, 11];
 
 /// The median over those of the forecasts that have steps. The model's own list is scored, with nothing filled in.
 pub fn row(labels: &Row, forecasts: &[PathBuf], truth: &Truth, top: usize) -> Result<Option<Row>> {
-    let files = forecasts.iter().map(|forecast| Steps::path_beside(forecast)).filter(|file| file.is_file());
-    let repeats = files.map(|file| Steps::read(&file)).collect::<Result<Vec<_>, _>>()?;
+    let files = forecasts.iter().map(|forecast| steps_file::beside(forecast)).filter(|file| file.is_file());
+    let repeats = files.map(|file| steps_file::read(&file)).collect::<Result<Vec<_>, _>>()?;
     let Some(first) = repeats.first().filter(|_| truth.total(Metric::Calls) > 0.0) else { return Ok(None) };
     let hits = |number: usize| {
         let steps = repeats.iter().flat_map(|repeat| &repeat.steps).filter(|step| step.step == number);

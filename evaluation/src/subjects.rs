@@ -11,7 +11,7 @@ use dynamis_pipeline::outputs::{Kind, ensure_replaceable};
 use dynamis_pipeline::prediction::PredictionArgs;
 use dynamis_pipeline::source::SourceArgs;
 use dynamis_predictor::from_weights;
-use dynamis_profile::{fit_to_program, relative_to};
+use dynamis_profile::{match_to_program, relative_to};
 use dynamis_spec_harness::corpus::Entry;
 use dynamis_spec_harness::truth::Truth;
 
@@ -33,7 +33,7 @@ pub fn score_path(
         let has_counters = measurement.format == Format::LlvmInstrumented;
         let (mut profile, analysis) = (with_notes_shown(measurement).profile, source.analyze()?);
         relative_to(&mut profile, &analysis.root);
-        let mut profile = fit_to_program(&profile, &analysis.program).profile;
+        let mut profile = match_to_program(&profile, &analysis.program).profile;
         let truth = Truth::of_profile(&profile);
         ensure!(
             !truth.functions.is_empty(),

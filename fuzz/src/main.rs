@@ -11,10 +11,10 @@ use std::{env, fs};
 
 use dynamis_analyzer::{Options, analyze, fuzzing};
 use dynamis_files::decode;
+use dynamis_forecast::{Forecast, parse_answer};
 use dynamis_handover::{SampleProfile, Scaling};
 use dynamis_measure::{Format, read_measured};
 use dynamis_model::{Metric, Program};
-use dynamis_predictor::forecast::{Forecast, parse_answer};
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match env::var("FUZZ_TARGET").as_deref() {
     Ok("forecast") => forecast,

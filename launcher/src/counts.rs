@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use dynamis_forecast::{ANSWER_LIMIT, Answer, Forecast, UnitClaims, parse_answer};
 use dynamis_handover::Scaling;
 use dynamis_model::{FunctionId, FunctionProfile, Hotness, Origin, Profile, Program};
-use dynamis_predictor::forecast::{ANSWER_LIMIT, Answer, Forecast, parse_answer};
-use dynamis_predictor::{CompilerProfile, Counted, UnitClaims, Weights, Workload, claims_of_runs, predict_unit};
+use dynamis_predictor::{CompilerProfile, Counted, Weights, Workload, claims_of_runs, predict_unit};
 use dynamis_profile::{FunctionFinder, read_profile};
 use dynamis_project::Goal;
 use serde::{Deserialize, Serialize};

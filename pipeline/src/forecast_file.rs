@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
+use dynamis_forecast::Claims;
 pub use dynamis_launcher::read_forecast;
 use dynamis_model::Program;
-use dynamis_predictor::Claims;
 
 /// Tells the user what no longer fits. A stale forecast never stops a build: `forecast --check` is for that.
 pub fn forecast_claims(path: &Path, program: &Program) -> Result<Claims> {

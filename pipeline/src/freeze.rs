@@ -4,17 +4,17 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use dynamis_analyzer::run_by_other_programs;
+use dynamis_forecast::{Claims, Forecast};
 use dynamis_launcher::match_profile;
 use dynamis_model::{Profile, Program};
-use dynamis_predictor::forecast::{Forecast, Frozen};
-use dynamis_predictor::{Claims, Weights, Workload, claims_of_runs, predict_for_compiler};
+use dynamis_predictor::{Weights, Workload, claims_of_runs, frozen_part, predict_for_compiler};
 
 use crate::measured::LEAST_SHARE_FOUND;
 
 pub fn freeze(forecast: &mut Forecast, program: &Program, workload: &Workload, weights: &Weights) {
     let claims = forecast.match_to(program).claims;
     let predicted = predict_for_compiler(program, &claims, workload, weights);
-    forecast.frozen = Frozen::of(program, &claims, &predicted, &run_by_other_programs(program));
+    forecast.frozen = frozen_part(program, &claims, &predicted, &run_by_other_programs(program));
 }
 
 /// One measured run.

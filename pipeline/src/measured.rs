@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use dynamis_analyzer::Analysis;
 use dynamis_measure::{Measurement, read_measured};
 use dynamis_model::Profile;
-use dynamis_profile::{Fitted, ProfileFile, fit_to_program, relative_to};
+use dynamis_profile::{MatchedProfile, ProfileFile, match_to_program, relative_to};
 use dynamis_spec_harness::truth::Truth;
 use signal_hook::consts::SIGINT;
 
@@ -23,20 +23,20 @@ const NOTED_SHARE_FOUND: f64 = 0.9;
 /// The sum of measured profiles, in the terms of the analysed program.
 pub fn read_for_program(paths: &[PathBuf], binary: Option<&Path>, analysis: &Analysis) -> Result<ProfileFile> {
     let file = with_notes_shown(read_measured(paths, binary)?);
-    Ok(ProfileFile { profile: fitted(file.profile, &paths[0], analysis)?, ..file })
+    Ok(ProfileFile { profile: matched(file.profile, &paths[0], analysis)?, ..file })
 }
 
 /// A truth table or a measured profile, in the terms of the analysed program.
 pub fn read_truth(path: &Path, analysis: &Analysis) -> Result<Profile> {
     if is_table(path) {
-        return fitted(Truth::parse(path, &dynamis_files::read_text(path)?)?.to_profile(), path, analysis);
+        return matched(Truth::parse(path, &dynamis_files::read_text(path)?)?.to_profile(), path, analysis);
     }
     Ok(read_for_program(&[path.into()], None, analysis)?.profile)
 }
 
-fn fitted(mut measured: Profile, path: &Path, analysis: &Analysis) -> Result<Profile> {
+fn matched(mut measured: Profile, path: &Path, analysis: &Analysis) -> Result<Profile> {
     relative_to(&mut measured, &analysis.root);
-    let Fitted { profile, matched_share } = fit_to_program(&measured, &analysis.program);
+    let MatchedProfile { profile, matched_share } = match_to_program(&measured, &analysis.program);
     let (path, root, percent) = (path.display(), analysis.root.display(), 100.0 * matched_share);
     ensure!(
         matched_share >= LEAST_SHARE_FOUND,

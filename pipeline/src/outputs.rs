@@ -5,10 +5,9 @@ use std::io::Read;
 use std::path::{Path, absolute};
 
 use anyhow::{Context, Result, ensure};
+use dynamis_forecast::{Forecast, pattern};
 use dynamis_measure::Format;
 use dynamis_placement::PolicyFile;
-use dynamis_predictor::forecast::Forecast;
-use dynamis_predictor::pattern;
 use dynamis_spec_harness::truth::Truth;
 
 /// Every kind shows within this many bytes.

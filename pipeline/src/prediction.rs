@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use dynamis_analyzer::Analysis;
+use dynamis_forecast::{ANSWER_LIMIT, Claims, parse_answer};
 use dynamis_model::Program;
-use dynamis_predictor::forecast::{ANSWER_LIMIT, parse_answer};
-use dynamis_predictor::{Claims, Prediction, Weights, Workload};
+use dynamis_predictor::{Prediction, Weights, Workload};
 use dynamis_project::{Settings, forecast_of, weightiest};
 
 use crate::forecast_file::forecast_claims;

@@ -7,9 +7,9 @@ use std::slice;
 
 use anyhow::{Result, bail, ensure};
 use dynamis_analyzer::{Analysis, BlockWeights, Options, analyze_commands};
+use dynamis_forecast::Fingerprinter;
 use dynamis_measure::{Format, Measurement, merge_instrumented, read_measured};
 use dynamis_model::{Function, FunctionProfile, Profile, Program, SourceFile};
-use dynamis_predictor::forecast::Fingerprinter;
 use dynamis_profile::relative_to;
 use dynamis_toolchain::{CompileCommand, Trust};
 

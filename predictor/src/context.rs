@@ -214,3 +214,14 @@ fn external_callees<'a>(program: &'a Program, function: &'a Function) -> Vec<&'a
 pub fn normal_successors(block: &Block) -> &[u32] {
     &block.successors[..if block.exit == Exit::Invoke { block.successors.len().min(1) } else { block.successors.len() }]
 }
+
+pub fn external_calls(program: &Program) -> Vec<f64> {
+    let mut external = vec![0.0; program.functions.len()];
+    program.entries.iter().chain(&program.initialisers).for_each(|root| external[root.index()] = 1.0);
+    external
+}
+
+/// Whether a profiler could list it.
+pub fn is_ranked(function: &Function) -> bool {
+    !function.traits.library && !function.traits.always_inline
+}

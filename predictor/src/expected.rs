@@ -10,12 +10,10 @@ use crate::context::Context;
 use crate::flow::conserve::conserve;
 use crate::local::{Local, rates};
 use crate::predict::estimate_locals;
-use crate::rank::{Ranker, is_ranked};
+use crate::rank::{Ranker, USUAL_COST, is_ranked};
 use crate::weights::Task;
 use crate::{Claims, Weights, Workload, assemble, predict_with};
 
-/// The unoptimised instructions of a usual call, and of a usual function's body.
-pub(crate) const USUAL_COST: f64 = 30.0;
 const USUAL_SIZE: f64 = 150.0;
 /// As parts of the hot count: a function with more calls is never cold, and neither is one with a line that runs more
 /// often by a model's counts.

@@ -3,11 +3,11 @@
 //! `features` describes each branch, loop and call target, `weights` scores them, and `local` makes the scores one
 //! function's flow. `flow` turns probabilities into counts, `rank` corrects them, `overrides` applies a forecast's
 //! claims, and `assemble` writes the Profile. `expected` makes the counts that a compiler gets, within `budget`, and
-//! `unit` those of one translation unit. `measured` turns a run's counts into claims. `train` learns the weights.
+//! `unit` those of one translation unit. `measured` turns a run's counts into claims, and `frozen` works out
+//! the part of a forecast that needs the whole program. `train` learns the weights.
 
 mod assemble;
 mod budget;
-mod claims;
 mod context;
 mod correlations;
 mod dominance;
@@ -15,7 +15,7 @@ mod expected;
 mod explain;
 mod features;
 mod flow;
-pub mod forecast;
+mod frozen;
 mod local;
 mod measured;
 mod overrides;
@@ -28,13 +28,14 @@ mod weights;
 mod words;
 mod workload;
 
-pub use claims::{Claim, Claims, LineBranches, LineRange, LineTarget};
+use dynamis_forecast::{Claim, Claims, LineBranches, LineRange};
 pub use expected::{CompilerProfile, predict_for_compiler};
 pub use explain::{Explanation, Reason, Step};
 pub use flow::branches::by_line as branches_by_line;
+pub use frozen::frozen_part;
 pub use measured::{Counted, Measured, claims_of_runs};
 pub use predict::{Prediction, from_weights, predict, predict_with};
 pub use train::{LEAST_PROGRAMS, Run, Trainer};
-pub use unit::{IndirectTarget, UnitClaims, predict_unit};
+pub use unit::predict_unit;
 pub use weights::{Weights, WeightsError};
 pub use workload::Workload;

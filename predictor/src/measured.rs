@@ -1,17 +1,17 @@
 //! From the counts of a run to claims about today's source, so that a run takes the same path as a forecast.
 //!
 //! A profile has counts on lines. Those of an optimised binary leave out the lines that were folded away, and do not
-//! add up. So they only anchor the blocks of the source's own control flow, and the flow is fitted to them.
+//! add up. So they only constrain the blocks of the source's own control flow, and the flow is fitted to them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use dynamis_forecast::{Fingerprinter, rounded};
 use dynamis_model::{Function, FunctionId, FunctionProfile, Origin, Place, Program};
 use rustc_hash::FxHashMap;
 
 use crate::context::Context;
 use crate::flow::blocks::BlockFlow;
 use crate::flow::{branches, lines};
-use crate::forecast::{Fingerprinter, rounded};
 use crate::predict::estimate_locals;
 use crate::{Claim, Claims, LineRange, Weights, Workload};
 
@@ -58,18 +58,18 @@ pub fn claims_of_runs(program: &Program, counted: &[Counted], weights: &Weights)
     let locals = estimate_locals(&Context::new(program, &Workload::default()), weights);
     let claim = |(id, counts): (FunctionId, Counts)| {
         let (function, estimate) = (&program[id], &locals[id.index()].flow);
-        let anchors = match by_place {
-            true => anchors_by_place(function, &counts.places),
-            false => anchors_by_line(function, estimate, &counts.places),
+        let known = match by_place {
+            true => block_counts_by_place(function, &counts.places),
+            false => block_counts_by_line(function, estimate, &counts.places),
         };
-        let hottest = anchors.iter().flatten().copied().fold(0.0, f64::max);
-        let entered = counts.calls.into_iter().chain(anchors[0]).chain([hottest / UNSEEN_TRIPS]).find(|&it| it > 0.0);
+        let hottest = known.iter().flatten().copied().fold(0.0, f64::max);
+        let entered = counts.calls.into_iter().chain(known[0]).chain([hottest / UNSEEN_TRIPS]).find(|&it| it > 0.0);
         let mut claim = Claim { functions: vec![id], calls: entered.or(counts.calls), ..Claim::default() };
         claim.measured = counts.is_measured && (hottest > 0.0 || claim.calls == Some(0.0));
         if let Some(calls) = entered.filter(|_| hottest > 0.0) {
-            let mut anchors: Vec<_> = anchors.iter().map(|count| count.map(|count| count / calls)).collect();
-            anchors[0] = anchors[0].filter(|_| function.blocks[0].innermost_loop.is_some()).or(Some(1.0));
-            let flow = lines::fit_to_anchors(function, estimate, &anchors);
+            let mut known: Vec<_> = known.iter().map(|count| count.map(|count| count / calls)).collect();
+            known[0] = known[0].filter(|_| function.blocks[0].innermost_loop.is_some()).or(Some(1.0));
+            let flow = lines::fit_to_anchors(function, estimate, &known);
             claim.ranges = ranges(function, &flow);
             claim.branches = if program.from_compiler { branches::of_flow(function, &flow) } else { Vec::new() };
         }
@@ -90,8 +90,8 @@ fn has_own_discriminators(program: &Program, sums: &BTreeMap<FunctionId, Counts>
     all > 0.0 && found >= LEAST_DISCRIMINATORS_FOUND * all
 }
 
-/// A place that several blocks share has the sum of their counts, so it anchors none of them.
-fn anchors_by_place(function: &Function, counts: &BTreeMap<Place, f64>) -> Vec<Option<f64>> {
+/// A place that several blocks share has the sum of their counts, so it gives the count of none.
+fn block_counts_by_place(function: &Function, counts: &BTreeMap<Place, f64>) -> Vec<Option<f64>> {
     let mut holders = FxHashMap::<Place, u32>::default();
     function.blocks.iter().flat_map(|block| &block.places).for_each(|&place| *holders.entry(place).or_default() += 1);
     let count = |place: &Place| counts.get(place).copied().filter(|&count| holders[place] == 1 || count == 0.0);
@@ -99,17 +99,17 @@ fn anchors_by_place(function: &Function, counts: &BTreeMap<Place, f64>) -> Vec<O
 }
 
 /// A line's count is that of its most often run part.
-fn anchors_by_line(function: &Function, estimate: &BlockFlow, counts: &BTreeMap<Place, f64>) -> Vec<Option<f64>> {
+fn block_counts_by_line(function: &Function, estimate: &BlockFlow, counts: &BTreeMap<Place, f64>) -> Vec<Option<f64>> {
     let mut by_line = FxHashMap::<u32, f64>::default();
     for (place, &count) in counts {
         by_line.entry(place.line).and_modify(|most| *most = most.max(count)).or_insert(count);
     }
     let peaks = lines::peaks(function, &estimate.frequencies);
-    let anchor = |(block, &frequency): (&dynamis_model::Block, &f64)| {
+    let count = |(block, &frequency): (&dynamis_model::Block, &f64)| {
         let led = block.places.iter().filter(|place| frequency > 0.0 && frequency >= 0.999 * peaks[&place.line]);
         led.filter_map(|place| by_line.get(&place.line).copied()).reduce(f64::max)
     };
-    function.blocks.iter().zip(&estimate.frequencies).map(anchor).collect()
+    function.blocks.iter().zip(&estimate.frequencies).map(count).collect()
 }
 
 fn ranges(function: &Function, flow: &BlockFlow) -> Vec<LineRange> {

@@ -1,8 +1,9 @@
 //! Whether a function's name says that it sets up or reports, and so is outside a run's steady state.
 
 use dynamis_model::{Block, Function};
+use dynamis_names::unqualified;
 
-use crate::words::{for_each_stem, unqualified};
+use crate::words::for_each_stem;
 
 /// A switch or an indirect call with this many targets, inside a loop, may be what drives the program.
 const LEAST_DISPATCH_TARGETS: usize = 12;

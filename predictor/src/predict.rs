@@ -3,7 +3,7 @@
 use dynamis_model::{Origin, Profile, Program, Scale};
 use rayon::prelude::*;
 
-use crate::context::Context;
+use crate::context::{Context, external_calls};
 use crate::correlations::Correlations;
 use crate::flow::calls::propagate;
 use crate::local::{Local, rates};
@@ -78,12 +78,6 @@ pub fn from_weights(program: &Program) -> Profile {
 pub(crate) fn estimate_locals(context: &Context, weights: &Weights) -> Vec<Local> {
     let (ids, correlations) = (Vec::from_iter(context.program.ids()), Correlations::of(context, weights));
     ids.into_par_iter().map(|id| Local::estimate(context, weights, &correlations, id)).collect()
-}
-
-pub(crate) fn external_calls(program: &Program) -> Vec<f64> {
-    let mut external = vec![0.0; program.functions.len()];
-    program.entries.iter().chain(&program.initialisers).for_each(|root| external[root.index()] = 1.0);
-    external
 }
 
 fn conserved_calls(program: &Program, locals: &[Local], external: &[f64]) -> Vec<f64> {

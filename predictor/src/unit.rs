@@ -1,6 +1,7 @@
 //! The prediction for one translation unit. What it needs of other units, the forecast has frozen.
 
-use dynamis_model::{CallCount, CallKind, FunctionId, FunctionKey, FunctionProfile, Hotness, Origin, Profile, Program};
+use dynamis_forecast::{IndirectTarget, UnitClaims};
+use dynamis_model::{CallCount, CallKind, FunctionKey, FunctionProfile, Hotness, Origin, Profile, Program};
 
 use crate::context::Context;
 use crate::expected::{CompilerProfile, of_unit_alone, spare_the_warm};
@@ -8,33 +9,13 @@ use crate::flow::calls::propagate;
 use crate::flow::conserve::conserve;
 use crate::local::{Local, rates};
 use crate::predict::{estimate_locals, mark_claims};
-use crate::{Claim, Claims, Weights, Workload, assemble, overrides};
+use crate::{Claims, Weights, Workload, assemble, overrides};
 
 /// As parts of the hot count: the calls that other units are taken to make of each function, which is too few to
 /// matter; the most that guesses can add; and where doubted calls are drawn to.
 const FROM_OTHER_UNITS: f64 = 1e-9;
 const CEILING_OF_GUESSES: f64 = 0.5;
 const UNREMARKABLE: f64 = 0.01;
-
-#[derive(Clone, Debug, Default)]
-pub struct UnitClaims {
-    /// By a model or a run.
-    pub stated: Claims,
-    /// Calls that the estimate for the whole program gave. With none at all, a function is cold.
-    pub estimates: Vec<Claim>,
-    pub targets: Vec<IndirectTarget>,
-    /// How many stated functions have been edited since.
-    pub changed: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct IndirectTarget {
-    pub caller: FunctionId,
-    pub line: u32,
-    /// It may be defined in another unit.
-    pub symbol: String,
-    pub share: f64,
-}
 
 pub fn predict_unit(
     unit: &Program,

@@ -33,24 +33,6 @@ fn stem(word: &str) -> &str {
     &bare[..bare.len().min(LONGEST)]
 }
 
-/// A name without its classes, namespaces and template arguments.
-pub fn unqualified(name: &str) -> &str {
-    let (mut depth, mut start, mut end) = (0, 0, name.len());
-    for (at, character) in name.char_indices() {
-        match character {
-            _ if depth == 0 && name[start..].starts_with("operator") => break,
-            '<' | '(' => {
-                end = if depth == 0 { at.min(end) } else { end };
-                depth += 1;
-            }
-            '>' | ')' => depth -= 1,
-            ':' if depth == 0 => (start, end) = (at + 1, name.len()),
-            _ => {}
-        }
-    }
-    &name[start..end]
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,11 +42,5 @@ mod tests {
         let mut stems = Vec::new();
         for_each_stem("growHashTables(XMLParser *p) /* décodé, out_of_memory */", |stem| stems.push(stem.to_owned()));
         assert_eq!(stems, ["grow", "hash", "tabl", "xml", "pars", "cod", "out", "of", "memory"]);
-    }
-
-    #[test]
-    fn qualifiers_and_template_arguments_are_dropped() {
-        assert_eq!(unqualified("ns::List<std::pair<int, int> >::find<ns::Key>"), "find");
-        assert_eq!(unqualified("(anonymous namespace)::Key::operator<"), "operator<");
     }
 }

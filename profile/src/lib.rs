@@ -9,6 +9,6 @@ pub mod stored;
 pub mod tally;
 
 pub use error::Error;
-pub use matching::{Fitted, FunctionFinder, file_name, fit_to_program, shared_ending};
+pub use matching::{FunctionFinder, MatchedProfile, match_to_program};
 pub use stored::{ProfileFile, read_profile, write_profile};
 pub use tally::relative_to;

@@ -3,36 +3,26 @@
 //! A measuring tool may know only a symbol, or only a name; its paths may be those of another machine; and it may not
 //! know a function's first line, from which a sample profile counts. The program has all of these.
 
-use std::collections::HashMap;
-use std::path::Path;
-
 use dynamis_model::{Function, FunctionId, FunctionKey, FunctionProfile, Place, Profile, Program};
+use dynamis_names::{NameTable, plain_name, shared_ending};
 
-use crate::names::last_name;
 use crate::tally::Tally;
 
 /// The functions of a program, by each name that a tool may have for them.
 pub struct FunctionFinder<'a> {
     program: &'a Program,
-    by_symbol: HashMap<&'a str, Vec<FunctionId>>,
-    by_name: HashMap<&'a str, Vec<FunctionId>>,
+    names: NameTable<'a>,
 }
 
 impl<'a> FunctionFinder<'a> {
     pub fn new(program: &'a Program) -> Self {
-        let mut finder = Self { program, by_symbol: HashMap::new(), by_name: HashMap::new() };
-        for (id, function) in program.ids().zip(&program.functions) {
-            for symbol in function.symbol.iter().chain(&function.aliases) {
-                finder.by_symbol.entry(symbol).or_default().push(id);
-            }
-            finder.by_name.entry(last_name(&function.name)).or_default().push(id);
-        }
-        finder
+        Self { program, names: NameTable::of_program(program) }
     }
 
     /// Nothing where several functions fit equally well.
     pub fn find(&self, key: &FunctionKey) -> Option<FunctionId> {
-        let by_symbol = key.symbol.as_deref().and_then(|symbol| self.by_symbol.get(symbol));
+        let by_symbol =
+            key.symbol.as_deref().map(|symbol| self.names.with_symbol(symbol)).filter(|ids| !ids.is_empty());
         let is_mangled = |symbol: &Option<String>| symbol.as_ref().is_some_and(|symbol| symbol.starts_with("_Z"));
         let likeness = |function: &Function| {
             let shared = shared_ending(&key.file, &function.file);
@@ -45,7 +35,8 @@ impl<'a> FunctionFinder<'a> {
             (!is_other_overload && may_be_there && (is_named || holds_line))
                 .then_some((shared, in_unit, holds_line, is_named))
         };
-        let candidates = by_symbol.or_else(|| self.by_name.get(last_name(&key.name)))?;
+        // Debug information has only the last part of the name of a function that was always inlined.
+        let candidates = by_symbol.unwrap_or_else(|| self.names.with_last_part_of(&plain_name(&key.name)));
         let mut ranked: Vec<_> = candidates.iter().filter_map(|&id| Some((likeness(&self.program[id])?, id))).collect();
         ranked.sort();
         let (best, id) = ranked.pop()?;
@@ -54,14 +45,14 @@ impl<'a> FunctionFinder<'a> {
 }
 
 /// A measured profile in the terms of a program.
-pub struct Fitted {
+pub struct MatchedProfile {
     pub profile: Profile,
     /// The share of the program's own cost, or else of its calls, in functions that the program has.
     pub matched_share: f64,
 }
 
 /// Functions that the program lacks are kept as they are.
-pub fn fit_to_program(measured: &Profile, program: &Program) -> Fitted {
+pub fn match_to_program(measured: &Profile, program: &Program) -> MatchedProfile {
     let finder = FunctionFinder::new(program);
     let mut tally = Tally::default();
     let (mut matched, mut total) = (0.0, 0.0);
@@ -86,7 +77,7 @@ pub fn fit_to_program(measured: &Profile, program: &Program) -> Fitted {
         }
     }
     let profile = Profile { functions: tally.into_functions(), ..*measured };
-    Fitted { profile, matched_share: matched / f64::max(total, f64::MIN_POSITIVE) }
+    MatchedProfile { profile, matched_share: matched / f64::max(total, f64::MIN_POSITIVE) }
 }
 
 /// All but the counts.
@@ -100,13 +91,4 @@ fn described(measured: &FunctionProfile, source: Option<&Function>) -> FunctionP
         (function.library, function.always_inline) = (source.traits.library, source.traits.always_inline);
     }
     function
-}
-
-/// How many trailing parts two paths have in common.
-pub fn shared_ending(a: &str, b: &str) -> usize {
-    Path::new(a).iter().rev().zip(Path::new(b).iter().rev()).take_while(|(a, b)| a == b).count()
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

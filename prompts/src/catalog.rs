@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use dynamis_analyzer::CallGraph;
+use dynamis_forecast::{Claims, FunctionIndex};
 use dynamis_model::{Function, FunctionId, Program};
-use dynamis_predictor::forecast::FunctionIndex;
-use dynamis_predictor::{Claims, Workload, predict};
+use dynamis_predictor::{Workload, predict};
 
 use crate::Clearance;
-use crate::show::listing::Texts;
+use crate::show::text::Texts;
 
 /// The estimate is sure of a branch that has an edge less probable than this.
 const SURE: f64 = 0.002;
@@ -139,9 +139,9 @@ impl<'a> Catalog<'a> {
     }
 
     /// Every function, by its part in the predicted time and calls. Those that the entry never reaches come last.
-    pub fn by_heat(&self, outlook: &Outlook) -> Vec<usize> {
-        let heat = outlook.heat(|_| 1.0);
-        let mut order = descending(&heat);
+    pub fn by_score(&self, outlook: &Outlook) -> Vec<usize> {
+        let scores = outlook.scores(|_| 1.0);
+        let mut order = descending(&scores);
         order.sort_by_key(|&function| !self.any(function, CallGraph::is_reachable));
         order
     }
@@ -149,15 +149,15 @@ impl<'a> Catalog<'a> {
 
 impl Outlook {
     /// How much depends on each function's lines: its share of the time, and of the calls that it gets and makes.
-    pub fn heat(&self, belief: impl Fn(usize) -> f64) -> Vec<f64> {
-        let mut heat = vec![0.0; self.calls.len()];
+    pub fn scores(&self, belief: impl Fn(usize) -> f64) -> Vec<f64> {
+        let mut scores = vec![0.0; self.calls.len()];
         for (values, weight) in [(&self.cost, 0.5), (&self.calls, 0.25), (&self.outgoing, 0.25)] {
             let believed: Vec<f64> =
                 values.iter().enumerate().map(|(function, value)| value * belief(function)).collect();
             let total = believed.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-            heat.iter_mut().zip(believed).for_each(|(heat, value)| *heat += weight * value / total);
+            scores.iter_mut().zip(believed).for_each(|(score, value)| *score += weight * value / total);
         }
-        heat
+        scores
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use dynamis_forecast::{Claim, Claims, LineRange, per_line};
 use dynamis_model::{FunctionId, Program};
-use dynamis_predictor::forecast::per_line;
-use dynamis_predictor::{Claim, Claims, LineRange};
 
 pub struct Weighted {
     pub weight: f64,

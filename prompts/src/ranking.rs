@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use dynamis_predictor::Claims;
+use dynamis_forecast::Claims;
 use minijinja::{Value, context};
 
 use crate::catalog::Catalog;
-use crate::session::{Heard, Question, Session};
+use crate::question::Question;
+use crate::session::{Response, Session};
 use crate::show::facts::Facts;
 use crate::show::shortened;
 use crate::steps::{Step, Steps};
@@ -78,10 +79,10 @@ pub fn phased(session: &mut Session) -> Result<Finding, Error> {
     Ok(Finding { claims: checked_claims(session, &last), steps: Some(steps) })
 }
 
-fn checked_claims(session: &mut Session, heard: &[Heard]) -> Claims {
+fn checked_claims(session: &mut Session, heard: &[Response]) -> Claims {
     let longer = |[by_calls, by_time]: [Vec<usize>; 2]| if by_calls.is_empty() { by_time } else { by_calls };
     let repeats: Vec<_> = heard.iter().map(|heard| longer(session.rankings(heard))).collect();
-    session.trust.weigh_repeats(session.catalog, &repeats);
+    session.reliability.weigh_repeats(session.catalog, &repeats);
     ranking_claims(session.catalog, &median_of(session, heard))
 }
 
@@ -154,7 +155,7 @@ pub fn repeated(session: &Session, name: &str, prompt: String) -> Vec<Question> 
 }
 
 /// The rankings by calls and by time that the replies have in the middle.
-fn median_of(session: &mut Session, heard: &[Heard]) -> [Vec<usize>; 2] {
+fn median_of(session: &mut Session, heard: &[Response]) -> [Vec<usize>; 2] {
     let each: Vec<_> = heard.iter().map(|heard| session.weigh(heard)).collect();
     [0, 1].map(|kind| median(&each.iter().map(|rankings| rankings[kind].clone()).collect::<Vec<_>>()))
 }

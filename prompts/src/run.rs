@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 
+use dynamis_forecast::{Claims, Forecast, StatedWorkload};
 use dynamis_llm::{Model, Reply, Request};
-use dynamis_predictor::forecast::{Forecast, StatedWorkload};
-use dynamis_predictor::{Claims, predict};
+use dynamis_predictor::predict;
 
 use crate::catalog::Catalog;
 use crate::merge::{Weighted, merge};
 use crate::session::Session;
-use crate::show::anonymous::Disguise;
+use crate::show::anonymous::Anonymiser;
 use crate::show::definitions::Definitions;
-use crate::{Error, Finding, Job, Outcome, Strategy, Workload, deep, ranking};
+use crate::{Error, Finding, Job, Outcome, SampledWorkload, Strategy, deep, ranking};
 
 /// A forecast that is doubted this much would change nothing.
 const USELESS: f64 = 0.95;
@@ -24,7 +24,7 @@ impl Job<'_> {
             Strategy::Phased => ranking::phased,
         };
         let (findings, mut outcome) = self.ask(model, &self.workloads, &strategy)?;
-        let weighted = |(finding, workload): (&Finding, &Workload)| {
+        let weighted = |(finding, workload): (&Finding, &SampledWorkload)| {
             let profile = predict(self.program, &finding.claims, &workload.for_estimate()).profile;
             let calls = profile.functions.iter().map(|function| function.calls.unwrap_or(0.0)).collect();
             Weighted { weight: workload.weight, claims: finding.claims.clone(), calls }
@@ -91,7 +91,7 @@ impl Job<'_> {
     fn ask(
         &self,
         model: &dyn Model,
-        workloads: &[Workload],
+        workloads: &[SampledWorkload],
         strategy: &dyn Fn(&mut Session) -> Result<Finding, Error>,
     ) -> Result<(Vec<Finding>, Outcome), Error> {
         self.with_sessions(model, workloads, |sessions| {
@@ -111,7 +111,7 @@ impl Job<'_> {
                 }
                 outcome.tokens += session.spent;
                 outcome.requests.append(&mut session.asked);
-                outcome.notes.extend(session.warnings.drain(..).take(3).chain(session.trust.report.notes()));
+                outcome.notes.extend(session.warnings.drain(..).take(3).chain(session.reliability.report.notes()));
             }
             if pending.is_empty() { Ok((findings, outcome)) } else { Err(dynamis_llm::Error::Waiting(pending).into()) }
         })
@@ -120,20 +120,20 @@ impl Job<'_> {
     fn with_sessions<T>(
         &self,
         model: &dyn Model,
-        workloads: &[Workload],
+        workloads: &[SampledWorkload],
         work: impl FnOnce(&mut [Session]) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let files = self.clearance.files(self.program);
-        let disguise = self.anonymise.then(|| Disguise::new(self.program, &self.name));
-        let disguised = disguise.as_ref().map(|disguise| disguise.program(self.program));
-        let (definitions, workloads) = match &disguise {
-            Some(disguise) => (
-                Definitions::of(files.map(|file| disguise.source(file)).collect::<Vec<_>>().iter()),
-                workloads.iter().map(|workload| disguise.workload(workload)).collect(),
+        let anonymiser = self.anonymise.then(|| Anonymiser::new(self.program, &self.name));
+        let anonymised = anonymiser.as_ref().map(|anonymiser| anonymiser.program(self.program));
+        let (definitions, workloads) = match &anonymiser {
+            Some(anonymiser) => (
+                Definitions::of(files.map(|file| anonymiser.source(file)).collect::<Vec<_>>().iter()),
+                workloads.iter().map(|workload| anonymiser.workload(workload)).collect(),
             ),
             None => (Definitions::of(files), workloads.to_vec()),
         };
-        let catalog = Catalog::new(self.program, disguised.as_ref().unwrap_or(self.program), &self.clearance);
+        let catalog = Catalog::new(self.program, anonymised.as_ref().unwrap_or(self.program), &self.clearance);
         if catalog.functions.is_empty() {
             return Err(Error::NoFunctions);
         }
@@ -147,27 +147,27 @@ impl Job<'_> {
 /// Adds the doubt. Useless replies are dropped from the cache, so that another run is another try.
 fn judged(mut finding: Finding, session: &Session, model: &dyn Model) -> Result<Finding, Error> {
     let is_empty = finding.claims == Claims::default();
-    finding.claims.doubt = session.trust.doubt();
+    finding.claims.doubt = session.reliability.doubt();
     if session.asked.is_empty() || !is_empty && finding.claims.doubt < USELESS {
         return Ok(finding);
     }
     session.asked.iter().try_for_each(|request| model.forget(request))?;
-    let problems = session.warnings.iter().take(1).cloned().chain(session.trust.report.notes());
+    let problems = session.warnings.iter().take(1).cloned().chain(session.reliability.report.notes());
     Err(Error::Unusable(problems.map(|problem| format!("; {problem}")).collect()))
 }
 
-fn stated(workload: &Workload) -> StatedWorkload {
+fn stated(workload: &SampledWorkload) -> StatedWorkload {
     let samples = workload.samples.iter().map(|sample| sample.name.clone()).collect();
     StatedWorkload { weight: workload.weight, description: workload.description.clone(), samples }
 }
 
 /// The counts of a merged forecast are those of a mix, so an update asks about the mix.
-fn combined(workloads: &[Workload]) -> Workload {
+fn combined(workloads: &[SampledWorkload]) -> SampledWorkload {
     if let [only] = workloads {
         return only.clone();
     }
     let parts = workloads.iter().map(|workload| format!("\nWith weight {}: {}", workload.weight, workload.description));
-    Workload {
+    SampledWorkload {
         weight: 1.0,
         description: format!("The weighted mean of these runs.{}", parts.collect::<String>()),
         samples: workloads.iter().flat_map(|workload| workload.samples.clone()).collect(),

@@ -1,33 +1,21 @@
 //! The questions about one workload: their room, their budget, and what came of them.
 
+use dynamis_forecast::{Answer, Claims, Matched, without_thinking};
 use dynamis_llm::{BYTES_PER_TOKEN, Model, Reply, Request};
-use dynamis_predictor::Claims;
-use dynamis_predictor::forecast::{Answer, Matched, without_thinking};
 use minijinja::{Value, context};
-use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Catalog, Outlook};
-use crate::deep::Subject;
+use crate::question::Question;
+use crate::reliability::{Reliability, may_repeat};
 use crate::show::definitions::Definitions;
 use crate::show::{samples, shortened, wrapped};
-use crate::trust::{Trust, may_repeat};
-use crate::{Error, Job, Workload};
+use crate::{Error, Job, SampledWorkload};
 
 /// A prompt and its reply, as a multiple of the prompt.
 pub const WITH_REPLY: f64 = 4.0 / 3.0;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Question {
-    pub request: Request,
-    /// The functions whose lines it asks for.
-    pub subjects: Vec<Subject>,
-    /// It asks for the final ranking, and for corrections of earlier counts.
-    #[serde(default)]
-    pub is_review: bool,
-}
-
 /// A reply, read.
-pub struct Heard {
+pub struct Response {
     pub question: Question,
     /// Without the model's thinking.
     pub text: String,
@@ -41,10 +29,10 @@ pub struct Session<'a> {
     pub job: &'a Job<'a>,
     pub catalog: &'a Catalog<'a>,
     pub definitions: &'a Definitions,
-    pub workload: &'a Workload,
+    pub workload: &'a SampledWorkload,
     /// With no claims.
     pub estimate: Outlook,
-    pub trust: Trust,
+    pub reliability: Reliability,
     /// In tokens.
     pub spent: usize,
     pub asked: Vec<Request>,
@@ -63,7 +51,7 @@ impl<'a> Session<'a> {
         job: &'a Job,
         (catalog, definitions): (&'a Catalog, &'a Definitions),
         model: &'a dyn Model,
-        workload: &'a Workload,
+        workload: &'a SampledWorkload,
         (number, count): (usize, usize),
     ) -> Self {
         Self {
@@ -72,7 +60,7 @@ impl<'a> Session<'a> {
             definitions,
             workload,
             estimate: catalog.outlook(&Claims::default(), &workload.for_estimate()),
-            trust: Trust::default(),
+            reliability: Reliability::default(),
             spent: 0,
             asked: Vec::new(),
             warnings: Vec::new(),
@@ -122,7 +110,7 @@ impl<'a> Session<'a> {
         &mut self,
         name: &str,
         plan: impl FnOnce(&Self) -> Result<Vec<Question>, Error>,
-    ) -> Result<Vec<Heard>, Error> {
+    ) -> Result<Vec<Response>, Error> {
         let name = format!("{}{name}", self.prefix);
         let questions: Vec<Question> = match self.model.recall(&name)?.and_then(|note| serde_json::from_str(&note).ok())
         {
@@ -140,7 +128,7 @@ impl<'a> Session<'a> {
         let replies = self.model.ask(&requests, self.budget.saturating_sub(self.spent))?;
         let mut heard = Vec::new();
         for (question, reply) in questions.into_iter().zip(replies) {
-            heard.push(self.hear(question, reply)?);
+            heard.push(self.parse(question, reply)?);
         }
         if heard.iter().any(|heard| heard.out_of_budget) {
             if !self.has_answer {
@@ -164,7 +152,7 @@ impl<'a> Session<'a> {
         &mut self,
         name: &str,
         plan: impl FnOnce(&Self) -> Result<Vec<Question>, Error>,
-    ) -> Result<Vec<Heard>, Error> {
+    ) -> Result<Vec<Response>, Error> {
         let mut heard = self.round(name, plan)?;
         let mut latest: Vec<_> =
             heard.iter().map(|heard| (heard.question.request.clone(), heard.text.clone())).collect();
@@ -188,7 +176,7 @@ impl<'a> Session<'a> {
             for (&at, again) in evasive.iter().zip(self.round(&format!("{name}-{penalty}"), plan)?) {
                 latest[at] = (again.question.request.clone(), again.text.clone());
                 if again.matched.report.names >= heard[at].matched.report.names || again.is_complete() {
-                    heard[at] = Heard { question: std::mem::take(&mut heard[at].question), ..again };
+                    heard[at] = Response { question: std::mem::take(&mut heard[at].question), ..again };
                 }
             }
         }
@@ -196,17 +184,17 @@ impl<'a> Session<'a> {
     }
 
     /// Counts a reply towards the model's credit, and returns its rankings by calls and by time.
-    pub fn weigh(&mut self, heard: &Heard) -> [Vec<usize>; 2] {
-        self.trust.weigh_reply(&heard.answer, &heard.matched.report, heard.is_complete() || heard.out_of_budget);
+    pub fn weigh(&mut self, heard: &Response) -> [Vec<usize>; 2] {
+        self.reliability.weigh_reply(&heard.answer, &heard.matched.report, heard.is_complete() || heard.out_of_budget);
         let mut rankings = self.rankings(heard);
-        self.trust.weigh_ranking(self.catalog, &rankings[0]);
+        self.reliability.weigh_ranking(self.catalog, &rankings[0]);
         if self.catalog.all().any(|function| may_repeat(self.catalog, function)) {
             rankings[0].retain(|&function| may_repeat(self.catalog, function));
         }
         rankings
     }
 
-    pub fn rankings(&self, heard: &Heard) -> [Vec<usize>; 2] {
+    pub fn rankings(&self, heard: &Response) -> [Vec<usize>; 2] {
         let Claims { by_calls, by_time, .. } = &heard.matched.claims;
         [by_calls, by_time]
             .map(|ranking| ranking.iter().filter_map(|ids| self.catalog.likeliest(ids, &self.estimate)).collect())
@@ -228,7 +216,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn hear(&mut self, question: Question, reply: Reply) -> Result<Heard, Error> {
+    fn parse(&mut self, question: Question, reply: Reply) -> Result<Response, Error> {
         let cost = reply.cost(&question.request);
         self.spent += cost;
         if cost > 0 || !reply.out_of_budget {
@@ -248,7 +236,7 @@ impl<'a> Session<'a> {
         }
         let matched = answer.match_in(&self.catalog.index);
         self.has_answer |= matched.report.names > 0;
-        Ok(Heard { matched, question, text, answer, out_of_budget: reply.out_of_budget })
+        Ok(Response { matched, question, text, answer, out_of_budget: reply.out_of_budget })
     }
 
     fn warn(&mut self, warning: String) {
@@ -258,7 +246,7 @@ impl<'a> Session<'a> {
     }
 }
 
-impl Heard {
+impl Response {
     pub fn is_complete(&self) -> bool {
         !self.answer.cut_off && !self.matched.report.never_starts && self.matched.report.names > 0
     }

@@ -1,11 +1,8 @@
 //! What `phased` found at each step, kept for `eval`. It holds the model's own words, so it is not part of the forecast.
 
-use std::path::{Path, PathBuf};
-
 use dynamis_model::Program;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::catalog::Catalog;
 
 const SCHEMA: u32 = 1;
@@ -39,23 +36,13 @@ impl Default for Steps {
 }
 
 impl Steps {
-    /// Where the steps behind a forecast are kept.
-    pub fn path_beside(forecast: &Path) -> PathBuf {
-        forecast.with_added_extension("steps.json")
-    }
-
-    pub fn write(&self, path: &Path) -> Result<(), Error> {
-        Ok(dynamis_files::write_with(path, |out| Ok(serde_json::to_writer_pretty(out, self)?))?)
-    }
-
-    pub fn read(path: &Path) -> Result<Self, Error> {
-        let unreadable = |cause: String| Error::Steps { path: path.into(), cause };
-        let value: serde_json::Value =
-            serde_json::from_str(&dynamis_files::read_text(path)?).map_err(|cause| unreadable(cause.to_string()))?;
+    /// The error says what is wrong with the text.
+    pub fn parse(json: &str) -> Result<Self, String> {
+        let value: serde_json::Value = serde_json::from_str(json).map_err(|cause| cause.to_string())?;
         if value["schema"] != SCHEMA {
-            return Err(unreadable(format!("its schema is {}, and this Dynamis reads {SCHEMA}", value["schema"])));
+            return Err(format!("its schema is {}, and this Dynamis reads {SCHEMA}", value["schema"]));
         }
-        serde_json::from_value(value).map_err(|cause| unreadable(cause.to_string()))
+        serde_json::from_value(value).map_err(|cause| cause.to_string())
     }
 }
 

@@ -1,8 +1,5 @@
 //! The wording of every prompt. A user's folder may replace any of the files in `templates/`.
 
-use std::fs;
-use std::path::Path;
-
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
 
@@ -12,7 +9,7 @@ macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/", $name)))),*] };
 }
 
-pub const BUILT_IN: [(&str, &str); 10] = built_in!(
+const BUILT_IN: [(&str, &str); 10] = built_in!(
     "all-at-once.txt",
     "candidates.txt",
     "lines.txt",
@@ -24,7 +21,6 @@ pub const BUILT_IN: [(&str, &str); 10] = built_in!(
     "survey.txt",
     "workload.txt"
 );
-const TEMPLATE_LIMIT: u64 = 1 << 20;
 
 pub struct Templates {
     environment: Environment<'static>,
@@ -33,26 +29,22 @@ pub struct Templates {
 }
 
 impl Templates {
-    pub fn load(folder: Option<&Path>) -> Result<Self, Error> {
+    pub fn names() -> [&'static str; BUILT_IN.len()] {
+        BUILT_IN.map(|(name, _)| name)
+    }
+
+    pub fn new(overrides: Vec<(&'static str, String)>) -> Result<Self, Error> {
         let mut environment = Environment::new();
         environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build()?);
         environment.set_auto_escape_callback(|_| AutoEscape::None);
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
-        let mut overrides = Vec::new();
         for (name, text) in BUILT_IN {
             environment.add_template(name, text)?;
-            // A link could put a file from anywhere into a prompt.
-            let is_file = |path: &_| fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
-            if let Some(path) = folder.map(|folder| folder.join(name)).filter(is_file) {
-                let text = dynamis_files::read_text_within(&path, TEMPLATE_LIMIT)?.replace("\r\n", "\n");
-                environment.add_template_owned(name, text.clone())?;
-                overrides.push((name, text));
-            }
         }
-        match folder {
-            Some(folder) if overrides.is_empty() => Err(Error::NoTemplates(folder.into())),
-            _ => Ok(Self { environment, overrides }),
+        for (name, text) in &overrides {
+            environment.add_template_owned(*name, text.clone())?;
         }
+        Ok(Self { environment, overrides })
     }
 
     /// Values are inserted as they are: they are never read as templates.

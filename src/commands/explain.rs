@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, bail};
+use dynamis_forecast::{FunctionIndex, FunctionRef};
 use dynamis_model::{FunctionId, Metric, Origin, Profile, Program};
 use dynamis_pipeline::prediction::PredictionArgs;
 use dynamis_pipeline::source::SourceArgs;
-use dynamis_predictor::forecast::{FunctionIndex, Mention};
 use dynamis_report::write_reasons;
 use dynamis_sheet::roughly;
 
@@ -50,7 +50,7 @@ pub fn run(args: Args) -> Result<Outcome> {
 }
 
 fn find(program: &Program, name: &str) -> Result<Vec<FunctionId>> {
-    let found = FunctionIndex::new(program).find(&Mention::parse(name));
+    let found = FunctionIndex::new(program).find(&FunctionRef::parse(name));
     if found.is_empty() {
         let likeness = |other: &str| strsim::jaro_winkler(name, other);
         let names = program.own_functions().map(|(_, function)| &function.name);

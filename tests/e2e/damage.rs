@@ -4,11 +4,11 @@
 use std::fs;
 
 use dynamis_analyzer::{Options, analyze};
+use dynamis_forecast::{Forecast, parse_answer};
 use dynamis_handover::{SampleProfile, Scaling, llvm_counters};
 use dynamis_measure::read_measured;
 use dynamis_model::Metric;
 use dynamis_predictor::Weights;
-use dynamis_predictor::forecast::{Forecast, parse_answer};
 use dynamis_spec_harness::truth::Truth;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

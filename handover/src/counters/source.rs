@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dynamis_model::{FunctionProfile, Profile};
-use dynamis_profile::{file_name, shared_ending};
+use dynamis_names::{file_name, shared_ending};
 use rustc_hash::FxHashMap;
 
 use crate::scaling::Scaling;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dynamis_model::{Profile, Program};
-use dynamis_profile::{file_name, shared_ending};
+use dynamis_names::{file_name, shared_ending};
 use rustc_hash::FxHashMap;
 
 use super::dump::Line;

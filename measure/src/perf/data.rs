@@ -12,8 +12,9 @@ use linux_perf_data::linux_perf_event_reader::{
 };
 use linux_perf_data::{AttributeDescription, Feature, PerfFileReader, PerfFileRecord};
 
+use super::counts::{Samples, Weights, measurement};
 use super::sample::Sample;
-use super::{Samples, Weights, events, lengths, measurement, threads};
+use super::{events, lengths, threads};
 use crate::objects::{Recorded, open_objects, own_objects};
 use crate::{Format, Measurement};
 

@@ -10,11 +10,12 @@ use std::path::PathBuf;
 
 use dynamis_elf::{Binary, demangled_name, source_symbol};
 use dynamis_model::{CostUnit, Scale};
+use dynamis_names::without_signature;
 use dynamis_profile::Error;
-use dynamis_profile::names::bare_name;
 use dynamis_profile::tally::Tally;
 
-use super::{Samples, Weights, events, measurement};
+use super::counts::{Samples, Weights, measurement};
+use super::events;
 use crate::objects::{Recorded, open_objects, own_objects};
 use crate::{Format, Measurement, whole_text_of};
 
@@ -184,7 +185,7 @@ impl Symbols {
 }
 
 fn readable(symbol: &str) -> String {
-    demangled_name(source_symbol(bare_name(symbol.split(" [clone ").next().unwrap_or(symbol))))
+    demangled_name(source_symbol(without_signature(symbol.split(" [clone ").next().unwrap_or(symbol))))
 }
 
 fn last_identifier(name: &str) -> String {

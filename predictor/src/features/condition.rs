@@ -53,7 +53,7 @@ pub fn describe(features: &mut dyn Features, condition: &Condition, successor: b
 pub fn name(operand: &Operand) -> &str {
     match operand {
         Operand::Parameter { name, .. } | Operand::Local(name) | Operand::Field(name) | Operand::Global(name) => name,
-        Operand::Call(callee) => crate::words::unqualified(callee),
+        Operand::Call(callee) => dynamis_names::unqualified(callee),
         Operand::Bits(whole) => name(whole),
         Operand::Constant(_) | Operand::Element | Operand::Computed => "",
     }

@@ -1,13 +1,13 @@
 //! The features of a function, for the ranker. The scores of a program's functions compete.
 
 use dynamis_model::{Exit, FunctionId, Program};
+use dynamis_names::unqualified;
 
 use super::{bucket, own_name, words};
 use crate::context::Context;
 use crate::rank::graph::Graph;
 use crate::rank::views::View;
 use crate::weights::Features;
-use crate::words::unqualified;
 
 /// How the rest of the program uses a function.
 #[derive(Clone, Default)]

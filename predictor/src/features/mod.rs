@@ -8,10 +8,11 @@ mod meaning;
 pub mod target;
 
 use dynamis_model::{CallSite, Function};
+use dynamis_names::unqualified;
 
 use crate::context::Context;
 use crate::weights::Features;
-use crate::words::{for_each_stem, unqualified};
+use crate::words::for_each_stem;
 
 /// One feature for each word of `text`, and one for its class, under `prefix`.
 fn words(features: &mut dyn Features, prefix: &[&str], text: &str, value: f64) {

@@ -13,12 +13,11 @@ use std::collections::BTreeMap;
 
 use dynamis_model::Function;
 
-use crate::context::Context;
-use crate::expected::USUAL_COST;
+pub use crate::context::is_ranked;
+use crate::context::{Context, external_calls};
 use crate::features::function::{self, Use};
 use crate::flow::calls::propagate;
 use crate::local::{Local, rates};
-use crate::predict::external_calls;
 use crate::weights::{Features, Task, Weights};
 use crate::{Workload, assemble};
 use graph::Graph;
@@ -29,11 +28,8 @@ pub const ROUNDS: [Task; 3] = [Task::FirstRound, Task::SecondRound, Task::Calls]
 const SMALL_TO_LARGE: (f64, f64) = (20.0, 60.0);
 /// A smaller input, such as a script, says nothing of how long the run is.
 pub const BULK_INPUT_BYTES: u64 = 64 << 10;
-
-/// Whether a profiler could list it.
-pub fn is_ranked(function: &Function) -> bool {
-    !function.traits.library && !function.traits.always_inline
-}
+/// The unoptimised instructions of a usual call, and of a usual function's body.
+pub(crate) const USUAL_COST: f64 = 30.0;
 
 pub struct Ranker<'a> {
     context: &'a Context<'a>,

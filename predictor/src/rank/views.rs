@@ -4,8 +4,7 @@ use dynamis_model::Program;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Exponents, Graph, fading_flow, reach, step_down, step_up, strongest_step, walk};
-use super::is_ranked;
-use crate::context::Context;
+use crate::context::{Context, is_ranked};
 use crate::flow::calls::{Rates, propagate};
 
 /// Values are compared with that of this place, the edge of the paper's list.

@@ -1,31 +1,18 @@
 //! Dynamis's own profile file: JSON with a format name and a version. A count that is left out is unknown.
 
+mod contents;
 mod records;
 
 use std::path::Path;
 
-use dynamis_model::{BinaryProfile, Profile};
 use serde::Deserialize;
 
 use crate::Error;
+pub use contents::ProfileFile;
 use records::Document;
 
 pub const FORMAT: &str = "dynamis-profile";
 const VERSION: u32 = 1;
-
-/// What a profile file holds, whatever its format.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ProfileFile {
-    pub profile: Profile,
-    /// Counts on the machine code of each measured binary, the busiest first. Empty for a prediction.
-    pub binaries: Vec<BinaryProfile>,
-}
-
-impl From<Profile> for ProfileFile {
-    fn from(profile: Profile) -> Self {
-        Self { profile, binaries: Vec::new() }
-    }
-}
 
 pub fn write_profile(path: &Path, contents: &ProfileFile) -> Result<(), Error> {
     let document = Document::new(FORMAT, VERSION, contents);
@@ -66,7 +53,9 @@ pub fn parse(path: &Path, text: &str) -> Result<ProfileFile, Error> {
 
 #[cfg(test)]
 mod tests {
-    use dynamis_model::{BranchCount, CallCount, FunctionProfile, Place, Transfer, TransferKind};
+    use dynamis_model::{
+        BinaryProfile, BranchCount, CallCount, FunctionProfile, Place, Profile, Transfer, TransferKind,
+    };
 
     use super::*;
 

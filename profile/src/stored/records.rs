@@ -6,7 +6,7 @@ use dynamis_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::ProfileFile;
+use super::contents::ProfileFile;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Document {

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use dynamis_forecast::{LineRange, per_line};
 use dynamis_model::{Block, Function};
-use dynamis_predictor::LineRange;
-use dynamis_predictor::forecast::per_line;
 
 use crate::catalog::Catalog;
 
@@ -17,7 +16,7 @@ const WORTH_ASKING_AGAIN: f64 = 0.2;
 pub struct Verdict {
     pub contradictions: usize,
     /// For the model, if it should answer again.
-    pub complaint: Option<String>,
+    pub diagnostic: Option<String>,
 }
 
 /// Lowers counts that only a loop could give, and finds lines that are said to run while no path to them does.
@@ -38,7 +37,7 @@ pub fn repair(catalog: &Catalog, function: usize, ranges: &mut [LineRange], is_w
             range.per_call = 1.0;
         }
     }
-    let complaint = if lowered.len() as f64 > WORTH_ASKING_AGAIN * ranges.len() as f64 {
+    let diagnostic = if lowered.len() as f64 > WORTH_ASKING_AGAIN * ranges.len() as f64 {
         Some(format!("Your last reply had line {} run more than once per call, but it is in no loop.", lowered[0]))
     } else {
         let stranded: Option<Vec<u32>> = bodies.filter(|_| is_whole).map(|body| stranded_line(body, ranges)).collect();
@@ -46,7 +45,7 @@ pub fn repair(catalog: &Catalog, function: usize, ranges: &mut [LineRange], is_w
             format!("In your last reply line {line} runs, but every path to it passes a line with 0. A line in no range counts as 1.")
         })
     };
-    Verdict { contradictions: lowered.len().max(usize::from(complaint.is_some())), complaint }
+    Verdict { contradictions: lowered.len().max(usize::from(diagnostic.is_some())), diagnostic }
 }
 
 fn lines_of(block: &Block) -> impl Iterator<Item = u32> {

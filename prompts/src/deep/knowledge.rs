@@ -3,26 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+use dynamis_forecast::{Claim, Claims, FunctionRef, LineRange, pattern, per_line};
 use dynamis_model::Function;
-use dynamis_predictor::forecast::{Mention, per_line};
-use dynamis_predictor::{Claim, Claims, LineRange, branches_by_line, pattern};
-use serde::{Deserialize, Serialize};
+use dynamis_predictor::branches_by_line;
 
-use super::{Subject, checks};
+use super::checks;
 use crate::catalog::{Caller, Catalog};
+use crate::question::{Span, Subject};
 use crate::ranking::ranking_claims;
-use crate::session::{Heard, Session};
-use crate::trust::may_repeat;
+use crate::reliability::may_repeat;
+use crate::session::{Response, Session};
 
 /// More calls than this take a loop or recursion somewhere above.
 const CALLS_WITHOUT_A_LOOP: f64 = 1000.0;
-
-/// Lines of a function. One that reaches the function's start or end is open at that end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Span {
-    pub first: u32,
-    pub last: u32,
-}
 
 /// Lines to ask for before any others.
 #[derive(Clone)]
@@ -51,26 +44,6 @@ pub struct Knowledge {
     /// Their lines were given as totals, which a later change of their calls would distort.
     in_totals: BTreeSet<usize>,
     asked_again: BTreeSet<(usize, Span)>,
-}
-
-impl Span {
-    pub const WHOLE: Self = Self { first: 0, last: u32::MAX };
-
-    pub fn within(self, body: &Function) -> Self {
-        Self {
-            first: if self.first <= body.line { 0 } else { self.first },
-            last: if self.last >= body.end_line { u32::MAX } else { self.last },
-        }
-    }
-
-    fn holds(self, line: u32) -> bool {
-        (self.first..=self.last).contains(&line)
-    }
-
-    fn clip(self, range: &LineRange) -> Option<LineRange> {
-        let (first, last) = (range.first.max(self.first), range.last.min(self.last));
-        (first <= last).then_some(LineRange { first, last, ..*range })
-    }
 }
 
 impl Knowledge {
@@ -149,26 +122,29 @@ impl Knowledge {
     }
 
     /// Returns the reply's rankings.
-    pub fn absorb(&mut self, session: &mut Session, heard: &Heard) -> [Vec<usize>; 2] {
+    pub fn absorb(&mut self, session: &mut Session, heard: &Response) -> [Vec<usize>; 2] {
         let catalog = session.catalog;
         let rankings = session.weigh(heard);
         if self.rankings.iter().all(Vec::is_empty) {
             self.rankings.clone_from(&rankings);
         }
-        let likeliest = |mention: &Mention| catalog.likeliest(&catalog.index.find(mention), &session.estimate);
+        let likeliest = |reference: &FunctionRef| catalog.likeliest(&catalog.index.find(reference), &session.estimate);
         let in_totals = heard.answer.entries.iter().filter(|entry| entry.has_totals);
         self.in_totals.extend(in_totals.filter_map(|entry| likeliest(&entry.function)));
         self.requested.extend(heard.answer.requests.iter().filter_map(likeliest));
         let others = heard.answer.requests.iter().filter(|request| likeliest(request).is_none());
         self.requested_names.extend(others.filter_map(|request| request.name.clone()));
         self.words.extend(pattern!(r"\w+").find_iter(&heard.text).map(|word| word.as_str().to_owned()));
-        let mention = |Subject { file, line, name, .. }: Subject| Mention {
+        let reference = |Subject { file, line, name, .. }: Subject| FunctionRef {
             file: Some(file),
             line: Some(line),
             name: Some(name),
         };
-        let subjects =
-            heard.question.subjects.iter().filter_map(|subject| Some((likeliest(&mention(subject.clone()))?, subject)));
+        let subjects = heard
+            .question
+            .subjects
+            .iter()
+            .filter_map(|subject| Some((likeliest(&reference(subject.clone()))?, subject)));
         let subjects: Vec<(usize, &Subject)> = subjects.collect();
         let is_subject = |function: &usize| subjects.iter().any(|(subject, _)| subject == function);
 
@@ -183,7 +159,7 @@ impl Knowledge {
         }
         for (&function, claim) in &claims {
             let is_impossible = claim.calls > Some(CALLS_WITHOUT_A_LOOP) && !may_repeat(catalog, function);
-            session.trust.contradict(usize::from(is_impossible));
+            session.reliability.contradict(usize::from(is_impossible));
             // One who has read a function knows it better than one who has seen a caller.
             if !is_subject(&function) && !self.lines.contains_key(&function) {
                 self.calls.extend(claim.calls.map(|calls| (function, calls)));
@@ -230,7 +206,7 @@ impl Knowledge {
         }
         self.take_details(body, function, span, unseen, claim);
         let verdict = checks::repair(session.catalog, function, &mut ranges, span == Span::WHOLE);
-        session.trust.contradict(verdict.contradictions);
+        session.reliability.contradict(verdict.contradictions);
         // The parts of a long function may each assume other calls. Their totals are what counts.
         let settled = self
             .calls
@@ -241,7 +217,7 @@ impl Knowledge {
             (_, calls) => self.calls.extend(calls.map(|calls| (function, calls))),
         }
         self.learn_lines(function, span, ranges);
-        verdict.complaint
+        verdict.diagnostic
     }
 
     fn take_details(

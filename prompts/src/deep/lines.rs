@@ -5,11 +5,13 @@ use std::ops::RangeInclusive;
 
 use minijinja::context;
 
-use super::knowledge::{Knowledge, Span, Wanted};
-use super::{Subject, review, selection};
+use super::callers::callers;
+use super::knowledge::{Knowledge, Wanted};
+use super::{review, room, selection};
 use crate::Error;
 use crate::catalog::{Catalog, Outlook, descending};
-use crate::session::{Question, Session};
+use crate::question::{Question, Span, Subject};
+use crate::session::Session;
 use crate::show::definitions::Definitions;
 use crate::show::listing::{self, Row};
 use crate::show::{cases, conditions, count, fitting, wrapped};
@@ -20,7 +22,6 @@ const FUNCTIONS_IN_A_ROUND: usize = 110;
 const INDISPENSABLE: f64 = 0.03;
 /// The tests inside the lines of a function that is worth less are left to the estimate.
 const WORTH_CONDITIONS: f64 = 1.5e-3;
-const LONGEST_CALLERS: usize = 150;
 
 /// What a listing holds if it needs the template's words on conditions, on targets and on folded cases.
 const MARKS: [&str; 3] = [" // tests: ", "one of ", ": ...\n"];
@@ -51,8 +52,8 @@ pub fn plan(
 ) -> Result<Vec<Question>, Error> {
     let catalog = session.catalog;
     let outlook = catalog.outlook(&knowledge.counts(catalog), &session.workload.for_estimate());
-    let room = super::room(session).min(session.spendable());
-    let (common, definition_room, count_room) = (super::brief(session, room), room / 20, room / 50);
+    let room = room::room(session).min(session.spendable());
+    let (common, definition_room, count_room) = (room::brief(session, room), room / 20, room / 50);
     let candidates = match rounds_left {
         Some(1) => review::candidates(catalog, knowledge, &outlook, room / 10),
         _ => String::new(),
@@ -79,7 +80,7 @@ pub fn plan(
     }
     let [allowance, utmost] = allowances(session, rounds_left).map(|bytes| source_in(bytes, room, frame));
     let chosen =
-        choose(worthy, [allowance, utmost, super::planned(session)], FUNCTIONS_IN_A_ROUND.max(knowledge.wanted.len()));
+        choose(worthy, [allowance, utmost, room::planned(session)], FUNCTIONS_IN_A_ROUND.max(knowledge.wanted.len()));
 
     let question = |(sections, number): (Vec<Section>, usize)| {
         let source = sections.iter().map(|section| section.text.as_str()).collect::<Vec<_>>().join("\n");
@@ -104,7 +105,7 @@ pub fn plan(
 /// The bytes of this round's prompts: as a rule, and with indispensable functions.
 fn allowances(session: &Session, rounds_left: Option<usize>) -> [usize; 2] {
     let Some(rounds_left) = rounds_left else { return [session.spendable(); 2] };
-    let (planned, sent) = (super::planned(session), session.asked.iter().map(|it| it.prompt.len()).sum());
+    let (planned, sent) = (room::planned(session), session.asked.iter().map(|it| it.prompt.len()).sum());
     let left = planned.saturating_sub(sent).max(planned / 4).min(session.spendable());
     // Early rounds get more, since they read the big functions.
     [left.min(left / rounds_left * 11 / 10), left]
@@ -254,25 +255,4 @@ fn split(rows: &[Row], room: usize) -> Vec<&[Row]> {
     }
     parts.extend((!rest.is_empty()).then_some(rest));
     parts
-}
-
-/// What has been said of the function's callers, the most telling first.
-pub fn callers(catalog: &Catalog, knowledge: &Knowledge, function: usize) -> Option<String> {
-    let mut told = Vec::new();
-    for calls in catalog.functions[function].callers.chunk_by(|a, b| a.function == b.function) {
-        let name = catalog.label(calls[0].function);
-        let runs = calls.iter().filter_map(|caller| knowledge.runs(caller)).reduce(|a, b| a + b);
-        let how = if calls.iter().all(|caller| caller.indirect) { " among other indirect targets" } else { "" };
-        told.extend(match (runs, knowledge.calls.get(&calls[0].function)) {
-            (Some(runs), _) => Some((runs, format!("{name} {}{how}", count(runs)))),
-            (None, Some(&own)) => Some((own, format!("{name} ({} calls itself){how}", count(own)))),
-            (None, None) => how.is_empty().then(|| (0.5, name.to_owned())),
-        });
-    }
-    told.retain(|(weight, _)| *weight > 0.0);
-    told.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let total = told.len();
-    let list = fitting(told.into_iter().map(|(_, text)| text).take(4), "; ", LONGEST_CALLERS);
-    let more = if list.split("; ").count() < total { "; and others" } else { "" };
-    (!list.is_empty()).then(|| format!("Called from: {list}{more}."))
 }

@@ -6,45 +6,24 @@
 //! lines move the calls of its callees, which draws the next round down the hot call graph. A round's prompts do not
 //! depend on each other, and what was missing or impossible in one round is asked again in the next.
 
+mod callers;
 mod checks;
 mod knowledge;
 mod lines;
 mod review;
+mod room;
 mod selection;
 mod survey;
 
-use std::ops::RangeInclusive;
+use dynamis_forecast::{Changed, Claims, LineRange, per_line};
 
-use dynamis_llm::BYTES_PER_TOKEN;
-use dynamis_predictor::forecast::{Changed, per_line};
-use dynamis_predictor::{Claims, LineRange};
-use minijinja::Value;
-use serde::{Deserialize, Serialize};
-
-use self::knowledge::{Knowledge, Span, Wanted};
+use self::knowledge::{Knowledge, Wanted};
+use self::room::room;
 use crate::merge::as_ranges;
-use crate::session::{Heard, Session};
+use crate::question::Span;
+use crate::session::{Response, Session};
 use crate::show::{count, fitting};
 use crate::{Error, Finding, ranking};
-
-/// The tokens of one workload's prompts. The rest of the budget is for replies and reasoning, which vary by model.
-const PLANNED_TOKENS: usize = 90_000;
-/// A budget of more than this many plans buys more reading.
-const PLANS_IN_A_BUDGET: usize = 5;
-/// After the survey, the notes say more about a large input than an excerpt does.
-const LONGEST_EXCERPT: usize = 700;
-
-/// A function, or a stretch of a long one, as a question names it for a later run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Subject {
-    file: String,
-    line: u32,
-    name: String,
-    span: Span,
-    /// The insides of its folded cases.
-    #[serde(default)]
-    unseen: Vec<RangeInclusive<u32>>,
-}
 
 pub fn forecast(session: &mut Session) -> Result<Finding, Error> {
     let mut knowledge = Knowledge::default();
@@ -106,7 +85,7 @@ fn read_and_review(session: &mut Session, knowledge: &mut Knowledge) -> Result<(
     Ok(())
 }
 
-fn read(session: &mut Session, knowledge: &mut Knowledge, round: usize) -> Result<Vec<Heard>, Error> {
+fn read(session: &mut Session, knowledge: &mut Knowledge, round: usize) -> Result<Vec<Response>, Error> {
     let (name, rounds_left) = (format!("{}-lines", round + 1), session.job.rounds + 1 - round);
     ask_for_lines(session, knowledge, &name, Some(rounds_left))
 }
@@ -117,7 +96,7 @@ fn ask_for_lines(
     knowledge: &mut Knowledge,
     name: &str,
     rounds_left: Option<usize>,
-) -> Result<Vec<Heard>, Error> {
+) -> Result<Vec<Response>, Error> {
     let heard = session.round(name, |session| lines::plan(session, knowledge, name, rounds_left))?;
     let replies = heard.len();
     for heard in &heard {
@@ -137,7 +116,7 @@ pub fn update(session: &mut Session, claims: &Claims, changed: &[Changed]) -> Re
     let answered = changed.iter().filter_map(|changed| {
         let function =
             session.catalog.position(changed.functions[0]).filter(|&function| knowledge.is_read(function))?;
-        Some(dynamis_predictor::Claim {
+        Some(dynamis_forecast::Claim {
             functions: changed.functions.clone(),
             ..knowledge.claim(session.catalog, function)
         })
@@ -182,19 +161,4 @@ fn before_update(session: &Session, claims: &Claims, changed: &[Changed]) -> Kno
         }
     }
     knowledge
-}
-
-/// The bytes that all prompts are meant to have.
-fn planned(session: &Session) -> usize {
-    PLANNED_TOKENS.max(session.job.budget / PLANS_IN_A_BUDGET).saturating_mul(BYTES_PER_TOKEN)
-}
-
-/// The workload, for a prompt after the survey.
-fn brief(session: &Session, room: usize) -> Value {
-    session.common_with_excerpts(room / 12, LONGEST_EXCERPT)
-}
-
-/// The size of one prompt. A small budget is spent on a few prompts that are still of some use.
-fn room(session: &Session) -> usize {
-    session.room(4).max(session.room(1).min(7000))
 }

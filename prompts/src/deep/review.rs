@@ -2,11 +2,13 @@
 
 use minijinja::context;
 
+use super::callers::callers;
 use super::knowledge::Knowledge;
-use super::lines::callers;
+use super::room;
 use crate::Error;
 use crate::catalog::{Catalog, Outlook, descending};
-use crate::session::{Question, Session};
+use crate::question::Question;
+use crate::session::Session;
 use crate::show::{count, fitting};
 
 const CANDIDATES_OF_A_KIND: usize = 36;
@@ -14,9 +16,9 @@ const LONGEST_LIST: usize = 9000;
 
 /// The review on its own, for the repeats, and for a last round that has nothing to read.
 pub fn alone(session: &Session, knowledge: &Knowledge, name: &str) -> Result<Question, Error> {
-    let room = super::room(session).min(session.spendable() / session.job.repeats);
+    let room = room::room(session).min(session.spendable() / session.job.repeats);
     let outlook = session.catalog.outlook(&knowledge.counts(session.catalog), &session.workload.for_estimate());
-    let common = super::brief(session, room);
+    let common = room::brief(session, room);
     let render = |candidates: &str| {
         session.render("review.txt", &common, context! { candidates, notes => knowledge.notes.as_str() })
     };

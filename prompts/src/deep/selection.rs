@@ -25,7 +25,7 @@ pub fn candidates(catalog: &Catalog, knowledge: &Knowledge, outlook: &Outlook) -
     };
     let belief: Vec<f64> =
         catalog.all().map(|function| if is_founded(function) { 1.0 } else { BELIEF_IN_GUESSES }).collect();
-    let mut worth = outlook.heat(|function| belief[function]);
+    let mut worth = outlook.scores(|function| belief[function]);
     for ranking in &knowledge.rankings {
         ranking.iter().zip(1..).for_each(|(&function, place)| worth[function] += RANKED / f64::from(place));
     }

@@ -1,20 +1,22 @@
 //! The first question of `deep`: what the workload does, and which functions it makes hot.
 
-use dynamis_predictor::pattern;
+use dynamis_forecast::pattern;
 use minijinja::context;
 
+use super::room;
 use crate::Error;
-use crate::session::{Question, Session};
+use crate::question::Question;
+use crate::session::Session;
 use crate::show::facts::Facts;
 use crate::show::{fitting, wrapped};
 
 const LONGEST_EXCERPT: usize = 3000;
 const LONGEST_LATER_NOTES: usize = 1800;
 
-/// It shows no function for its estimated heat: the estimate is often wrong, and what is hot is read later anyway.
+/// It shows no function for its estimated counts: the estimate is often wrong, and what is hot is read later anyway.
 pub fn plan(session: &Session) -> Result<Vec<Question>, Error> {
-    let (note_words, hot_set) = (notes_room(super::room(session)) / 8, (super::room(session) / 400).clamp(20, 120));
-    let room = super::room(session).min(super::planned(session) / 5);
+    let (note_words, hot_set) = (notes_room(room::room(session)) / 8, (room::room(session) / 400).clamp(20, 120));
+    let room = room::room(session).min(room::planned(session) / 5);
     let common = session.common_with_excerpts(room / 4, LONGEST_EXCERPT);
     let render = |functions: &str, cases: &str, source: &str| {
         session.render("survey.txt", &common, context! { functions, cases, source, note_words, hot_set })

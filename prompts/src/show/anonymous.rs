@@ -1,17 +1,16 @@
 //! Hides what would let a model recognise a program: its name, file names, comments, strings and identifiers.
 //!
-//! Functions keep their ids and lines, so what the model says of the disguise holds for the original. An alias
+//! Functions keep their ids and lines, so what the model says of the anonymised program holds for the original. An alias
 //! depends only on the word that it replaces, so it is the same in every file and in every run.
 
 use std::collections::BTreeSet;
 
+use dynamis_forecast::{comment_or_literal, pattern, uncommented};
 use dynamis_model::{Function, Program, SourceFile};
-use dynamis_predictor::forecast::{comment_or_literal, uncommented};
-use dynamis_predictor::pattern;
 use regex::{Captures, Regex};
 
 use super::samples::Sample;
-use crate::Workload;
+use crate::SampledWorkload;
 
 const COMMON_WORDS: &str = "alignas alignof and as assert async auto await bool break case catch char class const \
     const_cast constexpr continue crate decltype default define defined delete do double dyn dynamic_cast elif else \
@@ -23,13 +22,13 @@ const COMMON_WORDS: &str = "alignas alignof and as assert async auto await bool 
     int64_t uint8_t uint16_t uint32_t uint64_t uintptr_t usize isize i16 i32 i64 u16 u32 u64 f32 f64 Some None Err Vec \
     memcpy memmove memset memcmp strlen size begin end len";
 
-pub struct Disguise {
+pub struct Anonymiser {
     kept: BTreeSet<String>,
     /// Matches the words that hold the program's name.
     name: Option<Regex>,
 }
 
-impl Disguise {
+impl Anonymiser {
     pub fn new(program: &Program, name: &str) -> Self {
         let stem = pattern!("[A-Za-z]{2,}").find(name).map(|stem| stem.as_str());
         let name = stem.and_then(|stem| Regex::new(&format!(r"(?i)\b(?:lib)?{stem}\w*")).ok());
@@ -71,7 +70,7 @@ impl Disguise {
     }
 
     /// The input stays as it is, but for the program's name.
-    pub fn workload(&self, workload: &Workload) -> Workload {
+    pub fn workload(&self, workload: &SampledWorkload) -> SampledWorkload {
         let unnamed =
             |text: &str| self.name.as_ref().map_or(text.into(), |name| name.replace_all(text, "X").into_owned());
         let sample = |(number, sample): (usize, &Sample)| Sample {
@@ -80,7 +79,7 @@ impl Disguise {
             start: str::from_utf8(&sample.start).map_or(sample.start.clone(), |text| unnamed(text).into_bytes()),
         };
         let samples = workload.samples.iter().enumerate().map(sample).collect();
-        Workload { weight: workload.weight, description: unnamed(&workload.description), samples }
+        SampledWorkload { weight: workload.weight, description: unnamed(&workload.description), samples }
     }
 
     fn path(&self, path: &str) -> String {

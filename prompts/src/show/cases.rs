@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use dynamis_forecast::pattern;
 use dynamis_model::{Block, Function};
-use dynamis_predictor::pattern;
 
-use super::listing::{Row, Text};
+use super::listing::Row;
+use super::text::Text;
 
 /// A switch with fewer cases, or in a function with fewer bytes, is shown whole.
 const FEWEST_CASES: usize = 10;

@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use dynamis_forecast::pattern;
 use dynamis_model::{Block, Condition, Exit, Function, Operand, Test};
-use dynamis_predictor::{branches_by_line, pattern};
+use dynamis_predictor::branches_by_line;
 
 use super::definitions::Definitions;
-use super::listing::Text;
+use super::text::Text;
 
 /// A reader loses count of more tests than this on one line.
 const MOST_TESTS: usize = 10;

@@ -1,31 +1,14 @@
 //! The macros, constants and tables that hide a branch or a number from a reader of the functions that use them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use dynamis_model::{Program, SourceFile};
-use dynamis_predictor::forecast::uncommented;
-use dynamis_predictor::pattern;
+use dynamis_forecast::{pattern, uncommented};
+use dynamis_model::SourceFile;
 
 use super::{fitting, shortened};
 
 const LONGEST_DEFINITION: usize = 400;
-const LARGEST_HEADER: u64 = 2 << 20;
-const MOST_HEADERS: usize = 5000;
 const DEEPEST_MACRO: usize = 6;
-
-/// The headers under `folder` that define no function, named from `root`. One that cannot be read only costs its macros.
-pub fn read_headers(root: &Path, folder: &Path, program: &Program) -> Vec<SourceFile> {
-    let mut walk = ignore::WalkBuilder::new(folder);
-    let files = walk.standard_filters(false).hidden(true).sort_by_file_name(Ord::cmp).build().flatten();
-    let header = |entry: ignore::DirEntry| {
-        let path = entry.path().strip_prefix(root).ok()?.to_str()?;
-        let is_header = entry.file_type()?.is_file() && pattern!(r"(?i)\.h(h|pp|xx)?$").is_match(path);
-        let text = || dynamis_files::read_text_within(entry.path(), LARGEST_HEADER).ok();
-        Some(SourceFile { path: path.into(), text: (is_header && program.source(path).is_none()).then(text)?? })
-    };
-    files.filter_map(header).take(MOST_HEADERS).collect()
-}
 
 /// By name. Which of several definitions a build uses is not known, so only names with one are kept.
 pub struct Definitions(BTreeMap<String, Definition>);

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use dynamis_analyzer::CallGraph;
+use dynamis_forecast::pattern;
 use dynamis_model::FunctionId;
-use dynamis_predictor::pattern;
 
 use super::{cases, fitting, listing, shortened, wrapped};
 use crate::catalog::{Catalog, Outlook};
@@ -21,7 +21,7 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn new(catalog: &'a Catalog, outlook: &'a Outlook) -> Self {
-        Self { catalog, outlook, hottest_first: catalog.by_heat(outlook) }
+        Self { catalog, outlook, hottest_first: catalog.by_score(outlook) }
     }
 
     pub fn universe(&self, room: usize) -> String {

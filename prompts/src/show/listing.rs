@@ -1,14 +1,13 @@
 //! A function as the model reads it: numbered, without what this build leaves out, and with its hidden callees.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use dynamis_model::{CallKind, Program};
-use dynamis_predictor::forecast::uncommented;
-use dynamis_predictor::pattern;
+use dynamis_forecast::pattern;
+use dynamis_model::CallKind;
 
-use super::shortened;
+use super::text::Text;
+use super::{fitting, shortened};
 use crate::catalog::{Catalog, Outlook};
 
 const LONGEST_CODE: usize = 500;
@@ -17,59 +16,11 @@ const LONGEST_COMMENT: usize = 56;
 const MOST_COMMENTED_LINES: u32 = 300;
 const LONGEST_CALLEES: usize = 300;
 
-/// The program's files as lines of code and comments, each split when first needed.
-pub struct Texts<'a>(BTreeMap<&'a str, (&'a str, OnceCell<Text>)>);
-
-#[derive(Default)]
-pub struct Text {
-    /// Line 1 is at index 1.
-    pub code: Vec<String>,
-    /// The words of the first comment that starts on each line.
-    pub comments: BTreeMap<u32, String>,
-}
-
 pub struct Row {
     pub line: u32,
     pub text: String,
     /// The lines of a folded case after its first statement.
     pub unseen: Option<RangeInclusive<u32>>,
-}
-
-impl<'a> Texts<'a> {
-    pub fn new(program: &'a Program) -> Self {
-        Self(program.sources.iter().map(|source| (&*source.path, (&*source.text, OnceCell::new()))).collect())
-    }
-
-    pub fn get(&self, path: &str) -> Option<&Text> {
-        self.0.get(path).map(|(text, split)| split.get_or_init(|| Text::of(text)))
-    }
-}
-
-impl Text {
-    fn of(text: &str) -> Self {
-        let split = uncommented(text);
-        let words = |comment: &str| {
-            let words = comment.split_whitespace().map(|word| word.trim_matches(['/', '*', '!']));
-            words
-                .filter(|word| word.contains(char::is_alphanumeric) || word.len() == 1)
-                .take(40)
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
-        let comments = split.comments.iter().rev().map(|&(line, comment)| (line, words(comment)));
-        Self {
-            code: [""]
-                .into_iter()
-                .chain(split.code.lines())
-                .map(|line| line.trim_end().replace('\t', "    "))
-                .collect(),
-            comments: comments.filter(|(_, words)| !words.is_empty()).collect(),
-        }
-    }
-
-    pub fn line(&self, line: u32) -> &str {
-        self.code.get(line as usize).map_or("", |code| code.trim_start())
-    }
 }
 
 pub fn rows(catalog: &Catalog, function: usize, outlook: &Outlook) -> Vec<Row> {
@@ -194,8 +145,7 @@ fn unnamed_callees(catalog: &Catalog, function: usize, text: &Text, outlook: &Ou
     let list = |callees: &BTreeSet<usize>, start: &str| {
         let mut callees: Vec<usize> = callees.iter().copied().collect();
         callees.sort_by(|&a, &b| outlook.calls[b].total_cmp(&outlook.calls[a]));
-        let shown =
-            super::fitting(callees.iter().map(|&callee| catalog.label(callee).to_owned()), ", ", LONGEST_CALLEES);
+        let shown = fitting(callees.iter().map(|&callee| catalog.label(callee).to_owned()), ", ", LONGEST_CALLEES);
         let more = callees.len().saturating_sub(shown.split(", ").count());
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         (!callees.is_empty()).then(|| format!("{start}{shown}{more}"))

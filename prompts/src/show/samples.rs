@@ -5,16 +5,11 @@
 //! too long, its statistics are shown, with stretches from all over the file.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::path::Path;
 
-use dynamis_predictor::pattern;
+use dynamis_forecast::pattern;
 
 use super::{fitting, shortened, statistics};
 
-/// Only this much of a file is read.
-const READ_LIMIT: u64 = 8 << 20;
 const LONGEST_LINE: usize = 300;
 const STRETCHES: usize = 8;
 const LONGEST_STATISTICS: usize = 700;
@@ -28,24 +23,17 @@ pub struct Sample {
 }
 
 impl Sample {
-    pub(crate) fn read(path: &Path, name: String) -> Result<Self, dynamis_files::Error> {
-        let read = || {
-            let found = fs::metadata(path)?;
-            if !found.is_file() {
-                return Err(io::Error::other("it is not an ordinary file"));
-            }
-            let mut start = Vec::new();
-            File::open(path)?.take(READ_LIMIT).read_to_end(&mut start)?;
-            Ok(Self { name, size: found.len(), start })
-        };
-        read().map_err(|cause| dynamis_files::Error::Read { path: path.into(), cause })
-    }
+    /// Only this much of a file is read.
+    pub const READ_LIMIT: u64 = 8 << 20;
 
     fn show(&self, room: usize, excerpt_room: usize) -> String {
         let text = dynamis_files::decode(&self.start);
         let name = shortened(self.name.rsplit('/').next().unwrap_or_default(), 100);
-        let extent =
-            if self.size > READ_LIMIT { format!(", of which the first {READ_LIMIT} were read") } else { String::new() };
+        let extent = if self.size > Self::READ_LIMIT {
+            format!(", of which the first {} were read", Self::READ_LIMIT)
+        } else {
+            String::new()
+        };
         let heading = format!("Input file {name:?}, {} bytes{extent}", self.size);
         let room = room.saturating_sub(heading.len() + 60);
         if is_binary(&text) {

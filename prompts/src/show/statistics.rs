@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use dynamis_predictor::pattern;
+use dynamis_forecast::{pattern, rounded};
 
 use super::{fitting, shortened};
 
@@ -17,7 +17,7 @@ pub fn of_text(text: &str, room: usize) -> String {
         &text[start..text.floor_char_boundary(end.min(start + BYTES_COUNTED / PIECES))]
     };
     let counted: String = (0..PIECES).map(piece).collect();
-    let percent = |part: usize, whole: usize| super::rounded(100.0 * part as f64 / whole.max(1) as f64, 2);
+    let percent = |part: usize, whole: usize| rounded(100.0 * part as f64 / whole.max(1) as f64, 2);
     let bytes = |is: fn(&u8) -> bool| percent(counted.bytes().filter(is).count(), counted.len());
     let mut tokens = BTreeMap::<&str, usize>::new();
     for token in pattern!(r"[A-Za-z_][A-Za-z_0-9]*|[0-9]+|\S").find_iter(&counted).map(|found| found.as_str()) {
@@ -35,7 +35,7 @@ pub fn of_text(text: &str, room: usize) -> String {
         bytes(u8::is_ascii_digit),
         bytes(u8::is_ascii_whitespace),
         bytes(|byte| !byte.is_ascii()),
-        super::rounded(counted.len() as f64 / total.max(1) as f64, 2),
+        rounded(counted.len() as f64 / total.max(1) as f64, 2),
     );
     let shares =
         commonest.iter().map(|&(token, count)| format!("{:?} {}", shortened(token, 20), percent(count, total)));

@@ -4,8 +4,8 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
+use dynamis_forecast::{Forecast, StaleFunction};
 use dynamis_model::Program;
-use dynamis_predictor::forecast::{Forecast, StaleFunction};
 use dynamis_project::Settings;
 
 use crate::commands::Outcome;

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use dynamis_forecast::{Forecast, rounded};
 use dynamis_llm::Request;
-use dynamis_predictor::forecast::{Forecast, rounded};
 use dynamis_prompts::{Job, Strategy};
 
 use crate::commands::Outcome;

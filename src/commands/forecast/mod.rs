@@ -13,12 +13,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use dynamis_analyzer::Analysis;
+use dynamis_forecast::Forecast;
 use dynamis_llm::{Request, Topic};
 use dynamis_pipeline::forecast_file::read_forecast;
+use dynamis_pipeline::gate::NamedBy;
+use dynamis_pipeline::prompt_files::read_templates;
 use dynamis_pipeline::source::SourceArgs;
-use dynamis_predictor::forecast::Forecast;
 use dynamis_project::{FORECAST_FILE, Settings, forecast_of, named_forecast};
-use dynamis_prompts::{Job, NamedBy, Strategy, Templates};
+use dynamis_prompts::{Job, Strategy};
 
 use self::privacy::{Privacy, PrivacyArgs};
 use self::workloads::WorkloadArgs;
@@ -173,14 +175,14 @@ impl Args {
             context: self.model.context(settings).unwrap_or(CONTEXT),
             rounds: number(self.rounds, settings.rounds, ROUNDS),
             repeats,
-            templates: Templates::load(self.templates.as_ref().or(settings.templates.as_ref()).map(PathBuf::as_path))?,
+            templates: read_templates(self.templates.as_ref().or(settings.templates.as_ref()).map(PathBuf::as_path))?,
             progress: &|_, _| (),
         })
     }
 
     /// Only what the user chose is in it, so that new defaults do not end an exchange that is under way.
     fn topic(&self, job: &Job, settings: &Settings, earlier: Option<&Forecast>) -> Topic {
-        let workload = |workload: &dynamis_prompts::Workload| {
+        let workload = |workload: &dynamis_prompts::SampledWorkload| {
             (workload.description.clone(), dynamis_cache::key(workload.samples.iter().map(|sample| &sample.start)))
         };
         let choices = serde_json::json!([

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use dynamis_analyzer::Analysis;
+use dynamis_forecast::{Forecast, StatedWorkload};
 use dynamis_pipeline::forecast_file::read_forecast;
 use dynamis_pipeline::freeze::{Run, with_runs};
 use dynamis_pipeline::runs;
 use dynamis_predictor::Weights;
-use dynamis_predictor::forecast::{Forecast, StatedWorkload};
 
 use super::output;
 use super::workloads::WorkloadArgs;

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use dynamis_analyzer::{Analysis, is_source};
+use dynamis_forecast::{ANSWER_LIMIT, Forecast, StaleFunction, with_comments_of};
 use dynamis_launcher::records::Recorder;
 use dynamis_launcher::{Overrides, Store};
 use dynamis_pipeline::freeze::freeze;
-use dynamis_pipeline::outputs;
 use dynamis_pipeline::outputs::Kind;
 use dynamis_pipeline::prediction::PredictionArgs;
+use dynamis_pipeline::{outputs, steps_file};
 use dynamis_predictor::Weights;
-use dynamis_predictor::forecast::{ANSWER_LIMIT, Forecast, StaleFunction, with_comments_of};
-use dynamis_prompts::{Outcome, Steps};
+use dynamis_prompts::Outcome;
 use dynamis_toolchain::real_path;
 
 /// A forecast is kept if the new one is less believable by more than this.
@@ -22,7 +22,7 @@ const MUCH_WORSE: f64 = 0.25;
 /// The forecast that `path` holds, if it holds a sound one.
 fn existing(path: &Path) -> Result<Option<Forecast>> {
     outputs::ensure_replaceable(path, Kind::Forecast)?;
-    outputs::ensure_replaceable(&Steps::path_beside(path), Kind::Steps)?;
+    outputs::ensure_replaceable(&steps_file::beside(path), Kind::Steps)?;
     if !fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() > 0) {
         return Ok(None);
     }
@@ -115,9 +115,9 @@ pub fn write(outcome: Outcome, model: &str, analysis: &Analysis, path: &Path) ->
     }
     let forecast = save(forecast, analysis, path)?;
     match steps {
-        Some(steps) => steps.write(&Steps::path_beside(path))?,
+        Some(steps) => steps_file::write(&steps_file::beside(path), &steps)?,
         // Steps of an earlier forecast would be taken for this one's.
-        None => _ = fs::remove_file(Steps::path_beside(path)),
+        None => _ = fs::remove_file(steps_file::beside(path)),
     }
     let with_lines = forecast.functions.iter().filter(|function| !function.ranges.is_empty()).count();
     let contents = match forecast.functions.len() {

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use dynamis_analyzer::Analysis;
+use dynamis_pipeline::gate::{Gate, Recorded, has_file_matching};
 use dynamis_project::{SETTINGS_FILE, Settings, marked_root};
-use dynamis_prompts::{Clearance, Gate, Reason, Recorded};
+use dynamis_prompts::{Clearance, Reason};
 use dynamis_toolchain::{is_build_folder, real_path};
 
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ impl PrivacyArgs {
         let Analysis { program, root, folder, .. } = analysis;
         let recorded = Recorded::read(path)?;
         let without_patterns = Gate::new(root, Vec::new()).clear(program, folder)?;
-        let matches = |pattern: &str| without_patterns.has_file_matching(program, root, pattern);
+        let matches = |pattern: &str| has_file_matching(&without_patterns, program, root, pattern);
         let mut exclude = Vec::new();
         for pattern in recorded.exclude.iter().chain(&settings.own_exclude).chain(&self.exclude) {
             let mut readings = vec![pattern.clone()];
@@ -101,7 +102,7 @@ fn from_root(pattern: &str, root: &Path, folder: &Path) -> Option<String> {
 
 fn note_withheld(clearance: &Clearance, analysis: &Analysis) {
     let mut by_reason = BTreeMap::<&Reason, Vec<&String>>::new();
-    for (file, reason) in clearance.withheld().iter().filter(|(file, _)| analysis.program.source(file).is_some()) {
+    for (file, reason) in clearance.withheld.iter().filter(|(file, _)| analysis.program.source(file).is_some()) {
         by_reason.entry(reason).or_default().push(file);
     }
     for (reason, files) in by_reason {

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use dynamis_predictor::forecast::Forecast;
+use anyhow::{Result, ensure};
+use dynamis_forecast::Forecast;
+use dynamis_pipeline::gate::{Gate, NamedBy, Withheld};
 use dynamis_project::{Settings, WorkloadSettings};
-use dynamis_prompts::{Error, Gate, NamedBy, Workload};
+use dynamis_prompts::SampledWorkload;
 
 #[derive(clap::Args)]
 pub struct WorkloadArgs {
@@ -21,7 +22,7 @@ pub struct WorkloadArgs {
 }
 
 impl WorkloadArgs {
-    pub fn read(&self, settings: &Settings, gate: &Gate) -> Result<Vec<Workload>> {
+    pub fn read(&self, settings: &Settings, gate: &Gate) -> Result<Vec<SampledWorkload>> {
         ensure!([0, self.inputs.len()].contains(&self.weights.len()), "give one --weight for each --input, or none");
         let given = |(at, input): (usize, &String)| WorkloadSettings {
             input: input.clone(),
@@ -38,7 +39,7 @@ impl WorkloadArgs {
         self.sampled(stated, gate, if settings.project_chose_workloads { NamedBy::Project } else { NamedBy::User })
     }
 
-    pub fn of_forecast(&self, forecast: &Forecast, root: &Path, gate: &Gate) -> Result<Vec<Workload>> {
+    pub fn of_forecast(&self, forecast: &Forecast, root: &Path, gate: &Gate) -> Result<Vec<SampledWorkload>> {
         let is_at_hand = |path: &PathBuf| {
             let is_at_hand = path.is_file() && gate.admit(path, NamedBy::Project).is_ok();
             if !is_at_hand && self.input_files.is_empty() {
@@ -55,23 +56,27 @@ impl WorkloadArgs {
     }
 
     /// Files on the command line replace any others.
-    fn sampled(&self, mut stated: Vec<WorkloadSettings>, gate: &Gate, named_by: NamedBy) -> Result<Vec<Workload>> {
+    fn sampled(
+        &self,
+        mut stated: Vec<WorkloadSettings>,
+        gate: &Gate,
+        named_by: NamedBy,
+    ) -> Result<Vec<SampledWorkload>> {
         if stated.is_empty() {
             stated.push(WorkloadSettings::default());
         }
         let named_by = if self.input_files.is_empty() { named_by } else { NamedBy::User };
+        let advice = "cannot use input-file of dynamis.toml. Choose another, or name it with --input-file";
         let sample = |path: &PathBuf| match gate.sample(path, named_by) {
-            refused @ Err(Error::Withheld { .. }) if named_by == NamedBy::Project => {
-                refused.context("cannot use input-file of dynamis.toml. Choose another, or name it with --input-file")
-            }
-            result => Ok(result?),
+            Err(refusal) if refusal.is::<Withheld>() && named_by == NamedBy::Project => Err(refusal.context(advice)),
+            result => result,
         };
         let workload = |WorkloadSettings { input, input_file, weight }| {
             let weight = weight.unwrap_or(1.0);
             ensure!((1e-9..=1e9).contains(&weight), "a workload has the weight {weight}. Give it a positive one");
             let files = if self.input_files.is_empty() { &input_file } else { &self.input_files };
             let samples = files.iter().map(sample);
-            Ok(Workload { weight, description: input, samples: samples.collect::<Result<_, _>>()? })
+            Ok(SampledWorkload { weight, description: input, samples: samples.collect::<Result<_, _>>()? })
         };
         stated.into_iter().map(workload).collect()
     }

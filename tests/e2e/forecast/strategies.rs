@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dynamis_prompts::Steps;
+use dynamis_pipeline::steps_file;
 
 use super::*;
 
@@ -72,8 +72,8 @@ fn phased_is_one_conversation_whose_steps_are_kept() {
     let prompts = take_prompts(&project);
     let turns = prompts.iter().map(|prompt| prompt.matches("[Your reply]").count());
     assert_eq!((prompts.len(), turns.max()), (11, Some(10)));
-    let path = Steps::path_beside(&project.path("dynamis.forecast"));
-    let steps = Steps::read(&path).unwrap();
+    let path = steps_file::beside(&project.path("dynamis.forecast"));
+    let steps = steps_file::read(&path).unwrap();
     assert!(steps.domain.starts_with("It tallies widgets."));
     assert!(
         steps.steps.iter().map(|step| (step.step, &*step.functions[0].name)).eq((2..=11).map(|step| (step, "often")))

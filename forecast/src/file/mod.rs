@@ -1,0 +1,5 @@
+//! `dynamis.forecast`: its `contents`, their text `format`, and the user's `annotations`.
+
+pub mod annotations;
+pub mod contents;
+pub mod format;
