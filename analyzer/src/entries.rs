@@ -29,7 +29,8 @@ pub(crate) fn choose_entries(
     // Beside a library, a test or an example says little of how the library is used.
     let only_serve_a_library =
         |main: &FunctionId| is_side_program(&functions[main.index()].file) && !offered.is_empty();
-    if mains.iter().all(only_serve_a_library) {
+    let is_the_program = matches!(mains[..], [only] if may_be_the_program(&functions[only.index()].file));
+    if !is_the_program && mains.iter().all(only_serve_a_library) {
         let candidates = [offered, exported(functions), select(functions, |_| true)];
         let entries = candidates.into_iter().find(|found| !found.is_empty()).unwrap_or_default();
         let (count, but) = (entries.len(), if mains.is_empty() { "" } else { " but in tests and examples" });
@@ -74,6 +75,14 @@ fn is_of_dependency(function: &Function) -> bool {
 
 fn is_main(function: &Function) -> bool {
     function.name == "main" || (function.name.ends_with("::main") && has_extension(function.file.as_ref(), &["rs"]))
+}
+
+/// A project's only `main` is its program even if its file is called a demo. It is not if it is a test, or if the project
+/// keeps it in a folder of examples.
+fn may_be_the_program(file: &str) -> bool {
+    let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
+    let is_test = ["test", "fuzz"].iter().any(|word| name.to_lowercase().contains(word));
+    !is_test && (file.starts_with('/') || !is_side_program(folder))
 }
 
 pub(crate) fn is_side_program(file: &str) -> bool {

@@ -1,6 +1,6 @@
 //! What a forecast or an answer says, matched to the functions of one program.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use dynamis_model::FunctionId;
@@ -115,4 +115,25 @@ pub fn per_line(ranges: &[LineRange], first: u32, last: u32) -> Vec<f64> {
         counts[from as usize..=to as usize].fill(range.per_call);
     }
     counts
+}
+
+/// Where one claim is about some of another's functions, such as one instance of a template, the wider claim keeps
+/// only the other functions and their calls. The narrower one takes the wider one's lines if it has none.
+pub fn with_instances_apart(mut claims: Vec<Claim>) -> Vec<Claim> {
+    claims.sort_by_key(|claim| claim.functions.len());
+    let (mut apart, mut holders) = (Vec::<Claim>::new(), BTreeMap::<FunctionId, usize>::new());
+    for mut claim in claims {
+        for at in BTreeSet::from_iter(claim.functions.iter().filter_map(|id| holders.get(id).copied())) {
+            let part = &mut apart[at];
+            claim.functions.retain(|id| !part.functions.contains(id));
+            claim.calls = claim.calls.map(|calls| (calls - part.calls.unwrap_or(0.0)).max(0.0));
+            if !part.has_lines() {
+                *part = Claim { functions: part.functions.clone(), calls: part.calls, ..claim.clone() };
+            }
+        }
+        holders.extend(claim.functions.iter().map(|&id| (id, apart.len())));
+        apart.extend((!claim.functions.is_empty()).then_some(claim));
+    }
+    apart.sort_by_key(|claim| claim.functions[0]);
+    apart
 }

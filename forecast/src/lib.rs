@@ -11,9 +11,12 @@ mod fingerprint;
 mod matching;
 mod number;
 mod pattern;
+mod physical_lines;
 mod reply;
 
-pub use claims::{Claim, Claims, IndirectTarget, LineBranches, LineRange, LineTarget, UnitClaims, per_line};
+pub use claims::{
+    Claim, Claims, IndirectTarget, LineBranches, LineRange, LineTarget, UnitClaims, per_line, with_instances_apart,
+};
 pub use comments::{Uncommented, comment_or_literal, uncommented};
 pub use file::annotations::with_comments_of;
 pub use file::contents::{
@@ -22,10 +25,11 @@ pub use file::contents::{
 };
 pub use file::format::FormatError;
 pub use fingerprint::{Fingerprint, Fingerprinter, KeptPiece, file_fingerprint};
-pub use matching::index::FunctionIndex;
+pub use matching::index::{FunctionIndex, is_delegating_variant};
 pub use matching::report::{MatchReport, Matched};
 pub use matching::staleness::{Changed, StaleFunction, Staleness};
 pub use number::rounded;
+pub use physical_lines::PhysicalLines;
 pub use reply::answer::{ANSWER_LIMIT, Answer, Entry, FunctionRef};
 pub use reply::parse::{parse_answer, without_thinking};
 

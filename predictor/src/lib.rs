@@ -22,6 +22,7 @@ mod overrides;
 mod phase;
 mod predict;
 mod rank;
+mod static_locals;
 mod train;
 mod unit;
 mod weights;

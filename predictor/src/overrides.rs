@@ -1,11 +1,14 @@
 //! Claims override the estimate where they speak, and the estimate fills in around them.
 
+use std::borrow::Cow;
+
+use dynamis_forecast::{PhysicalLines, is_delegating_variant};
 use dynamis_model::{CallKind, FunctionId, Program};
 
-use crate::Claims;
 use crate::flow::blocks::normalise;
 use crate::flow::{branches, calls, lines};
 use crate::local::{Local, rates};
+use crate::{Claims, static_locals};
 
 /// An answer with counts for this many functions means to list the hot ones, so guesses stay below its own.
 const A_WHOLE_ANSWER: usize = 15;
@@ -14,18 +17,26 @@ const UNNAMED_TARGETS: f64 = 0.02;
 
 /// Replaces the flow inside each function that has claimed lines.
 pub fn claimed_lines(program: &Program, claims: &Claims, locals: &mut [Local]) {
+    let physical = PhysicalLines::new(program);
     for claim in claims.functions.iter().filter(|claim| claim.has_lines()) {
         for &id in &claim.functions {
             let flow = &mut locals[id.index()].flow;
             // The syntax alone gives a line other branches than the compiler does.
             let edges = if program.from_compiler { &claim.branches[..] } else { &[] };
-            let (counts, probabilities) = if claim.measured { (edges, &[][..]) } else { (&[][..], edges) };
-            let (mut claimed, is_stated) = branches::steer(&program[id], flow, probabilities);
+            // A run counts the compiler's lines, and a reader the lines of the file.
+            let (function, counts, probabilities) = if claim.measured {
+                (Cow::Borrowed(&program[id]), edges, Vec::new())
+            } else {
+                let mut function = physical.function(&program[id]);
+                let guards = static_locals::run_once(&mut function, claim);
+                (function, &[][..], [edges, &guards].concat())
+            };
+            let (mut claimed, is_stated) = branches::steer(&function, flow, &probabilities);
             if !claim.ranges.is_empty() {
-                claimed = lines::fit(&program[id], &claimed, claim, &is_stated);
+                claimed = lines::fit(&function, &claimed, claim, &is_stated);
             }
             if !counts.is_empty() {
-                claimed = branches::impose(&program[id], &claimed, counts);
+                claimed = branches::impose(&function, &claimed, counts);
             }
             let mix = |estimate: &mut f64, claimed: &f64| {
                 *estimate = claims.doubt * *estimate + (1.0 - claims.doubt) * claimed
@@ -41,12 +52,18 @@ pub fn claimed_lines(program: &Program, claims: &Claims, locals: &mut [Local]) {
 }
 
 /// The calls that the claims fix. A ranking with no counts gets the counts that the estimate gives its own top places.
-pub fn pinned_calls(claims: &Claims, estimate: &[f64]) -> Vec<Option<f64>> {
+pub fn pinned_calls(program: &Program, claims: &Claims, estimate: &[f64]) -> Vec<Option<f64>> {
     let mut pinned = vec![None; estimate.len()];
     let mut pin = |functions: &[FunctionId], total: f64| {
         let mut shares: Vec<_> = functions.iter().map(|id| estimate[id.index()]).collect();
         normalise(&mut shares);
-        functions.iter().zip(shares).for_each(|(id, share)| pinned[id.index()] = Some(total * share));
+        // A call that passes through a deleting destructor runs the body too.
+        let passed_on = functions.iter().zip(&shares).filter(|pair| is_delegating_variant(program, *pair.0));
+        let in_bodies = (1.0 - passed_on.map(|pair| pair.1).sum::<f64>()).max(0.5);
+        functions
+            .iter()
+            .zip(shares)
+            .for_each(|(id, share)| pinned[id.index()] = Some(total * (share / in_bodies).min(1.0)));
     };
     let counted = claims.functions.iter().filter_map(|claim| Some((&claim.functions, claim.calls?)));
     let highest = counted.clone().map(|claim| claim.1).reduce(f64::max);
@@ -81,9 +98,11 @@ pub fn claimed_targets(program: &Program, pinned: &[Option<f64>], locals: &mut [
 
 /// Gives the targets that a claim names for an indirect call their shares. The other targets divide what is left.
 pub fn stated_targets(program: &Program, claims: &Claims, locals: &mut [Local]) {
+    let physical = PhysicalLines::new(program);
     let stating = claims.functions.iter().filter(|claim| !claim.targets.is_empty());
     for (claim, &id) in stating.flat_map(|claim| claim.functions.iter().map(move |id| (claim, id))) {
-        for ((_, call), shares) in program[id].call_sites().zip(&mut locals[id.index()].shares) {
+        let function = physical.function(&program[id]);
+        for ((_, call), shares) in function.call_sites().zip(&mut locals[id.index()].shares) {
             let mut stated = vec![0.0; shares.len()];
             for target in claim.targets.iter().filter(|target| target.line == call.place.line) {
                 let named = || (0..shares.len()).filter(|&at| target.functions.contains(&call.targets[at]));

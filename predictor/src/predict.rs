@@ -31,7 +31,7 @@ pub fn predict_with(program: &Program, claims: &Claims, workload: &Workload, wei
     let correction = ratios(&estimate, &ranker.flow);
 
     overrides::claimed_lines(program, claims, &mut locals);
-    let pinned = overrides::pinned_calls(claims, &estimate);
+    let pinned = overrides::pinned_calls(program, claims, &estimate);
     overrides::claimed_targets(program, &pinned, &mut locals);
     overrides::stated_targets(program, claims, &mut locals);
     let has_claims = *claims != Claims::default();

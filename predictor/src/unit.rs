@@ -70,7 +70,7 @@ fn calls(unit: &Program, claims: &UnitClaims, hot_count: f64, external: &[f64], 
     let mut calls = Vec::new();
     // A template's instances share its calls by what flows into each, which is better known the second time.
     for is_first in [true, false] {
-        let pinned = overrides::pinned_calls(&counted, &inflow);
+        let pinned = overrides::pinned_calls(unit, &counted, &inflow);
         let pinned: Vec<_> = pinned.into_iter().map(|calls| calls.map(blended)).collect();
         if is_first {
             overrides::claimed_targets(unit, &pinned, locals);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use dynamis_analyzer::CallGraph;
-use dynamis_forecast::{Claims, FunctionIndex};
+use dynamis_forecast::{Claims, FunctionIndex, is_delegating_variant};
 use dynamis_model::{Function, FunctionId, Program};
 use dynamis_predictor::{Workload, predict};
 
@@ -64,14 +64,16 @@ impl<'a> Catalog<'a> {
             let place = (&function.file, function.line);
             let name = index.plain_name(id);
             places_by_word.entry(innermost(name, 1)).or_default().insert((name, place));
-            if clearance.admits(&function.file) {
+            // The function that calls a unit's static initialisers has no source of its own.
+            let is_generated = real.initialisers.contains(&id) && function.blocks.iter().all(|it| it.places.is_empty());
+            if clearance.admits(&function.file) && !is_generated {
                 groups.entry((place, index.plain_name(id))).or_default().push(id);
             }
         }
         let mut positions = vec![None; program.functions.len()];
         let mut functions = Vec::new();
         for (((_, line), name), mut ids) in groups {
-            ids.sort_by_key(|&id| Reverse(real[id].end_line));
+            ids.sort_by_key(|&id| (is_delegating_variant(real, id), Reverse(real[id].end_line)));
             ids.iter().for_each(|id| positions[id.index()] = Some(functions.len()));
             let (word, short) = (innermost(name, 1), innermost(name, 2));
             let names = || places_by_word[word].iter().map(|(name, _)| *name);
@@ -81,7 +83,8 @@ impl<'a> Catalog<'a> {
             let own_word = (names().count() == 1).then(|| word.to_owned());
             functions.push(SourceFunction { body: &program[ids[0]], ids, label, own_word, callers: Vec::new() });
         }
-        for (id, function) in real.ids().filter_map(|id| Some((id, positions[id.index()]?))) {
+        let with_source = real.ids().filter(|&id| !is_delegating_variant(real, id));
+        for (id, function) in with_source.filter_map(|id| Some((id, positions[id.index()]?))) {
             for edge in graph.edges(id) {
                 if let Some(callee) = positions[edge.callee.index()] {
                     functions[callee].callers.push(Caller { function, line: edge.line, indirect: edge.indirect });
@@ -122,8 +125,10 @@ impl<'a> Catalog<'a> {
     pub fn outlook(&self, claims: &Claims, workload: &Workload) -> Outlook {
         let profile = predict(self.real, claims, workload).profile;
         let total = |value: fn(&dynamis_model::FunctionProfile) -> f64| {
-            let of =
-                |function: &SourceFunction| function.ids.iter().map(|id| value(&profile.functions[id.index()])).sum();
+            let of = |function: &SourceFunction| {
+                let bodies = function.ids.iter().filter(|&&id| !is_delegating_variant(self.real, id));
+                bodies.map(|id| value(&profile.functions[id.index()])).sum()
+            };
             self.functions.iter().map(of).collect()
         };
         let unsure = |function: &SourceFunction| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use dynamis_forecast::{Claim, Claims, LineRange, per_line};
+use dynamis_forecast::{Claim, Claims, LineRange, per_line, with_instances_apart};
 use dynamis_model::{FunctionId, Program};
 
 pub struct Weighted {
@@ -45,7 +45,7 @@ pub fn merge(program: &Program, workloads: &[Weighted]) -> Claims {
             ..weightiest.map(|(_, &claim)| claim.clone()).unwrap_or_default()
         }
     };
-    let functions: Vec<Claim> = claimed.into_iter().map(merged).collect();
+    let functions = with_instances_apart(claimed.into_iter().map(merged).collect());
     // Where there are counts, they already say which workload's functions lead.
     let ranking = |of: fn(&Claims) -> &Vec<Vec<FunctionId>>| {
         if functions.is_empty() { merged_ranking(workloads, of) } else { Vec::new() }

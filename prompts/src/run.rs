@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use dynamis_forecast::{Claims, Forecast, StatedWorkload};
+use dynamis_forecast::{Claims, Forecast, PhysicalLines, StatedWorkload};
 use dynamis_llm::{Model, Reply, Request};
 use dynamis_predictor::predict;
 
@@ -51,7 +51,7 @@ impl Job<'_> {
         let update = |session: &mut Session| deep::update(session, &claims, &changed);
         let (findings, mut outcome) = self.ask(model, &[combined(&self.workloads)], &update)?;
         let answered = &findings[0].claims;
-        claims.functions.retain(|claim| !changed.iter().any(|changed| changed.functions == claim.functions));
+        claims.functions.retain(|claim| !changed.iter().any(|changed| changed.functions.contains(&claim.functions[0])));
         claims.functions.extend(answered.functions.iter().cloned());
         let share = answered.functions.len() as f64 / claims.functions.len().max(1) as f64;
         claims.doubt = claims.doubt.max(share * answered.doubt);
@@ -123,9 +123,10 @@ impl Job<'_> {
         workloads: &[SampledWorkload],
         work: impl FnOnce(&mut [Session]) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let files = self.clearance.files(self.program);
-        let anonymiser = self.anonymise.then(|| Anonymiser::new(self.program, &self.name));
-        let anonymised = anonymiser.as_ref().map(|anonymiser| anonymiser.program(self.program));
+        let program = &*PhysicalLines::new(self.program).program();
+        let files = self.clearance.files(program);
+        let anonymiser = self.anonymise.then(|| Anonymiser::new(program, &self.name));
+        let anonymised = anonymiser.as_ref().map(|anonymiser| anonymiser.program(program));
         let (definitions, workloads) = match &anonymiser {
             Some(anonymiser) => (
                 Definitions::of(files.map(|file| anonymiser.source(file)).collect::<Vec<_>>().iter()),
@@ -133,7 +134,7 @@ impl Job<'_> {
             ),
             None => (Definitions::of(files), workloads.to_vec()),
         };
-        let catalog = Catalog::new(self.program, anonymised.as_ref().unwrap_or(self.program), &self.clearance);
+        let catalog = Catalog::new(program, anonymised.as_ref().unwrap_or(program), &self.clearance);
         if catalog.functions.is_empty() {
             return Err(Error::NoFunctions);
         }

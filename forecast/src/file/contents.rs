@@ -37,10 +37,11 @@ pub struct StatedWorkload {
 pub struct StoredKey {
     pub file: String,
     pub name: String,
+    /// Singles out one instance of a template. With no text, it names a function of a system header.
+    /// An instance sorts after its template, so that its claim stands.
+    pub symbol: Option<String>,
     /// Without one, every function of that name in the file is meant, and none counts as changed.
     pub text: Option<Fingerprint>,
-    /// Singles out one instance of a template. With no text, it names a function of a system header.
-    pub symbol: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -7,7 +7,7 @@ use dynamis_model::{Function, FunctionId, Program};
 use super::index::{longest, ranking};
 use crate::{
     Answer, Claim, Claims, Entry, FunctionIndex, FunctionRef, LineBranches, LineRange, LineTarget, MatchReport,
-    Matched, per_line,
+    Matched, per_line, with_instances_apart,
 };
 
 /// Up to this share of invalid claims, an answer that the user hands in is taken at its word.
@@ -33,12 +33,14 @@ impl Answer {
         };
         let by_calls = ranking(self.by_calls.iter().map(&mut find));
         let by_time = ranking(self.by_time.iter().map(&mut find));
-        let mut claims = BTreeMap::<FunctionId, Claim>::new();
+        let mut claims = BTreeMap::<Vec<FunctionId>, Claim>::new();
         for entry in &self.entries {
             let functions = holding_the_ranges(index.program(), find(&entry.function), entry);
-            let Some(&first) = functions.first() else { continue };
+            if functions.is_empty() {
+                continue;
+            }
             let body = longest(index.program(), &functions);
-            let claim = claims.entry(first).or_insert(Claim { functions, ..Claim::default() });
+            let claim = claims.entry(functions.clone()).or_insert(Claim { functions, ..Claim::default() });
             claim.calls = entry.calls.or(claim.calls);
             for range in &entry.ranges {
                 match clipped(range, body) {
@@ -62,7 +64,7 @@ impl Answer {
                 claim.targets.extend((!target.functions.is_empty()).then_some(target));
             }
         }
-        let mut functions: Vec<Claim> = claims.into_values().collect();
+        let mut functions = with_instances_apart(claims.into_values().collect());
         let dropped = drop_if_never_started(index.program(), &mut functions);
         report.never_starts = !dropped.is_empty();
         report.rejected.extend(dropped.iter().map(|&id| format!("{} never runs", index.plain_name(id))));

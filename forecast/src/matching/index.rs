@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use dynamis_model::{Function, FunctionId, Program};
+use dynamis_model::{CallKind, Function, FunctionId, Program};
 use dynamis_names::{NameTable, file_name, plain_name};
 use rustc_hash::FxHashMap;
 
@@ -81,7 +81,7 @@ impl<'a> FunctionIndex<'a> {
             let candidates = own(self.names.with_last_part_of(wanted));
             let ends_in = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with("::"));
             let tests: [&dyn Fn(FunctionId) -> bool; 4] = [
-                &|id| self.program[id].name == name && name != wanted,
+                &|id| name != wanted && (self.program[id].name == name || ends_in(&self.program[id].name, name)),
                 &|id| self.plain_name(id) == wanted,
                 &|id| ends_in(self.plain_name(id), wanted) || ends_in(wanted, self.plain_name(id)),
                 &|id| ends_in(&format!("::{}", self.plain_name(id)).to_lowercase(), &wanted.to_lowercase()),
@@ -115,6 +115,16 @@ pub fn longest<'a>(program: &'a Program, ids: &[FunctionId]) -> &'a Function {
     let first = &program[ids[0]];
     let variants = ids.iter().map(|&id| &program[id]).filter(|it| (&it.file, it.line) == (&first.file, first.line));
     variants.fold(first, |longest, next| if next.end_line > longest.end_line { next } else { longest })
+}
+
+/// Whether `id` only calls another variant of its own source function, as a deleting destructor does.
+pub fn is_delegating_variant(program: &Program, id: FunctionId) -> bool {
+    let function = &program[id];
+    let is_variant =
+        |other: &Function| (other.line, &other.name, &other.file) == (function.line, &function.name, &function.file);
+    let direct = function.call_sites().filter(|(_, call)| call.kind == CallKind::Direct);
+    function.name.contains("::~")
+        && direct.flat_map(|(_, call)| &call.targets).any(|&callee| callee != id && is_variant(&program[callee]))
 }
 
 /// Drops the places that hold no function, or only functions that stand higher up.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use dynamis_forecast::{Claim, Claims, FunctionRef, LineRange, pattern, per_line};
+use dynamis_forecast::{Claim, Claims, FunctionRef, LineRange, pattern, per_line, with_instances_apart};
 use dynamis_model::Function;
 use dynamis_predictor::branches_by_line;
 
@@ -41,6 +41,8 @@ pub struct Knowledge {
     lines: BTreeMap<usize, BTreeMap<Span, Vec<LineRange>>>,
     /// For each function, only the branches, the targets and the estimated lines.
     details: BTreeMap<usize, Claim>,
+    /// What was said of only some of a template's instances.
+    instances: BTreeMap<usize, Vec<Claim>>,
     /// Their lines were given as totals, which a later change of their calls would distort.
     in_totals: BTreeSet<usize>,
     asked_again: BTreeSet<(usize, Span)>,
@@ -68,6 +70,7 @@ impl Knowledge {
 
     pub fn forget_lines(&mut self, function: usize) {
         self.lines.remove(&function);
+        self.instances.remove(&function);
     }
 
     pub fn has_lines(&self) -> bool {
@@ -108,9 +111,19 @@ impl Knowledge {
         Claim { functions, calls, ranges: self.ranges(function).copied().collect(), measured: false, ..details }
     }
 
+    /// One claim, or those of its instances. These keep their shares when the template's calls are corrected.
+    fn claim_by_instance(&self, catalog: &Catalog, function: usize) -> Vec<Claim> {
+        let whole = self.claim(catalog, function);
+        let Some(instances) = self.instances.get(&function) else { return vec![whole] };
+        let stated: f64 = instances.iter().filter_map(|claim| claim.calls).sum();
+        let scale = whole.calls.filter(|_| stated > 0.0).map_or(1.0, |calls| calls / stated);
+        let scaled = |claim: &Claim| Claim { calls: claim.calls.map(|calls| calls * scale), ..claim.clone() };
+        with_instances_apart(instances.iter().map(scaled).chain([Claim { calls: None, ..whole }]).collect())
+    }
+
     pub fn counts(&self, catalog: &Catalog) -> Claims {
         let mentioned: BTreeSet<_> = self.calls.keys().chain(self.lines.keys()).collect();
-        let claims = mentioned.into_iter().map(|&function| self.claim(catalog, function));
+        let claims = mentioned.into_iter().flat_map(|&function| self.claim_by_instance(catalog, function));
         Claims {
             functions: claims.filter(|claim| claim.calls.is_some() || !claim.ranges.is_empty()).collect(),
             ..Claims::default()
@@ -148,14 +161,20 @@ impl Knowledge {
         let subjects: Vec<(usize, &Subject)> = subjects.collect();
         let is_subject = |function: &usize| subjects.iter().any(|(subject, _)| subject == function);
 
-        let mut claims = BTreeMap::new();
+        let mut by_function = BTreeMap::<usize, Vec<&Claim>>::new();
         for claim in &heard.matched.claims.functions {
             let shown = claim.functions.iter().filter_map(|&id| catalog.position(id)).find(is_subject);
-            claims.extend(
-                shown
-                    .or_else(|| catalog.likeliest(&claim.functions, &session.estimate))
-                    .map(|function| (function, claim)),
-            );
+            if let Some(function) = shown.or_else(|| catalog.likeliest(&claim.functions, &session.estimate)) {
+                by_function.entry(function).or_default().push(claim);
+            }
+        }
+        let mut claims = BTreeMap::new();
+        for (function, parts) in by_function {
+            let is_whole = |&(subject, it): &(usize, &Subject)| subject == function && it.span == Span::WHOLE;
+            if subjects.iter().any(is_whole) {
+                self.take_instances(catalog, function, &parts);
+            }
+            claims.extend(joined(&parts).map(|claim| (function, claim)));
         }
         for (&function, claim) in &claims {
             let is_impossible = claim.calls > Some(CALLS_WITHOUT_A_LOOP) && !may_repeat(catalog, function);
@@ -184,6 +203,17 @@ impl Knowledge {
             self.wanted.extend(remark.map(|remark| Wanted { function, span, remark }));
         }
         rankings
+    }
+
+    fn take_instances(&mut self, catalog: &Catalog, function: usize, parts: &[&Claim]) {
+        let ids = &catalog.functions[function].ids;
+        let is_instance =
+            |claim: &Claim| claim.functions.len() < ids.len() && claim.functions.iter().all(|id| ids.contains(id));
+        if parts.iter().all(|claim| is_instance(claim)) {
+            self.instances.insert(function, parts.iter().map(|&claim| claim.clone()).collect());
+        } else {
+            self.instances.remove(&function);
+        }
     }
 
     /// Returns what is wrong with the claim, if it is worth asking again.
@@ -239,4 +269,11 @@ impl Knowledge {
         let runs = |lines: &&RangeInclusive<u32>| per_line(&claim.ranges, *lines.start(), *lines.start())[0] > 0.0;
         details.estimated.extend(unseen.iter().filter(|lines| !lines.is_empty()).filter(runs).cloned());
     }
+}
+
+/// The calls of all the instances of a template, with the lines of the one that is called most.
+fn joined(parts: &[&Claim]) -> Option<Claim> {
+    let weight = |claim: &Claim| (claim.has_lines(), claim.calls.unwrap_or(0.0) as u64);
+    let calls = parts.iter().filter_map(|claim| claim.calls).reduce(|a, b| a + b);
+    parts.iter().max_by_key(|claim| weight(claim)).map(|&claim| Claim { calls, ..claim.clone() })
 }

@@ -14,7 +14,7 @@ use crate::question::{Question, Span, Subject};
 use crate::session::Session;
 use crate::show::definitions::Definitions;
 use crate::show::listing::{self, Row};
-use crate::show::{cases, conditions, count, fitting, wrapped};
+use crate::show::{cases, conditions, count, fitting, instances, wrapped};
 
 /// Beyond these, a round reads what the next would know better to choose.
 const FUNCTIONS_IN_A_ROUND: usize = 110;
@@ -23,8 +23,8 @@ const INDISPENSABLE: f64 = 0.03;
 /// The tests inside the lines of a function that is worth less are left to the estimate.
 const WORTH_CONDITIONS: f64 = 1.5e-3;
 
-/// What a listing holds if it needs the template's words on conditions, on targets and on folded cases.
-const MARKS: [&str; 3] = [" // tests: ", "one of ", ": ...\n"];
+/// What a listing holds if it needs the template's words on conditions, targets, folded cases and instances.
+const MARKS: [&str; 4] = [" // tests: ", "one of ", ": ...\n", "\nInstances: "];
 
 /// A function, or a part of a long one, ready for a prompt.
 struct Section {
@@ -59,10 +59,11 @@ pub fn plan(
         _ => String::new(),
     };
     let render = |source: &str, macros: &str, counts: &str, functions: usize, candidates: &str| {
-        let [has_conditions, has_targets, has_folds] = MARKS.map(|mark| source.contains(mark));
+        let [has_conditions, has_targets, has_folds, has_instances] = MARKS.map(|mark| source.contains(mark));
         let (notes, has_next_round) = (knowledge.notes.as_str(), rounds_left > Some(1));
         let own = context! {
-            source, macros, functions, notes, counts, candidates, has_conditions, has_targets, has_folds, has_next_round
+            source, macros, functions, notes, counts, candidates, has_conditions, has_targets, has_folds,
+            has_instances, has_next_round
         };
         session.render("lines.txt", &common, own)
     };
@@ -192,7 +193,10 @@ impl Writer<'_> {
     fn sections(&self, Wanted { function, span, remark }: &Wanted, worth: f64) -> Vec<Section> {
         let mut rows = self.rows(*function, *span, worth);
         rows.retain(|row| (span.first..=span.last).contains(&row.line));
-        let heading = self.heading(*function, remark);
+        let is_detailed = worth >= WORTH_CONDITIONS && *span == Span::WHOLE;
+        let instances = is_detailed.then(|| instances::listed(self.catalog, *function)).flatten();
+        let heading = self.heading(*function, remark)
+            + &instances.map(|names| format!("Instances: {names}\n")).unwrap_or_default();
         let parts = split(&rows, self.room.saturating_sub(heading.len() + 400).max(100));
         let section = |(at, part): (usize, &&[Row])| {
             let first = if at == 0 { span.first } else { part[0].line };

@@ -15,7 +15,7 @@ mod room;
 mod selection;
 mod survey;
 
-use dynamis_forecast::{Changed, Claims, LineRange, per_line};
+use dynamis_forecast::{Changed, Claim, Claims, LineRange, per_line};
 
 use self::knowledge::{Knowledge, Wanted};
 use self::room::room;
@@ -113,13 +113,16 @@ pub fn update(session: &mut Session, claims: &Claims, changed: &[Changed]) -> Re
     for name in ["1-update", "2-update"] {
         ask_for_lines(session, &mut knowledge, name, None)?;
     }
+    let changed_functions: Vec<_> =
+        changed.iter().map(|changed| session.catalog.position(changed.functions[0])).collect();
     let answered = changed.iter().filter_map(|changed| {
         let function =
             session.catalog.position(changed.functions[0]).filter(|&function| knowledge.is_read(function))?;
-        Some(dynamis_forecast::Claim {
-            functions: changed.functions.clone(),
-            ..knowledge.claim(session.catalog, function)
-        })
+        let claim = knowledge.claim(session.catalog, function);
+        // The answer is about the whole template, so an instance keeps its own calls.
+        let is_split = changed_functions.iter().filter(|&&other| other == Some(function)).count() > 1;
+        let calls = if is_split { changed.earlier.calls } else { claim.calls };
+        Some(Claim { functions: changed.functions.clone(), calls, ..claim })
     });
     Ok(Finding { claims: Claims { functions: answered.collect(), ..Claims::default() }, steps: None })
 }

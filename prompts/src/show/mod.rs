@@ -6,6 +6,7 @@ pub mod conditions;
 pub mod definitions;
 pub mod facts;
 mod fit;
+pub mod instances;
 pub mod listing;
 pub mod samples;
 mod statistics;

@@ -1,6 +1,7 @@
 //! `forecast` and `cache`. The replies are scripted, except in `real_server`.
 
 mod bad_replies;
+mod hidden_code;
 mod life;
 mod privacy;
 mod reading;
