@@ -35,8 +35,13 @@ impl<'a> Source<'a> {
 
     /// The function that a line in the body of `own` comes from, which may be an inlined one.
     pub fn owner(&self, own: usize, line: Line) -> Option<usize> {
-        let is_in_file = file_name(line.file) == file_name(&self.profile.functions[own].key.file);
-        if is_in_file && self.count(own, line.number).is_some() { Some(own) } else { self.function_at(line) }
+        let (function, is_counted) = (&self.program.functions[own], self.count(own, line.number).is_some());
+        if is_counted && file_name(line.file) == file_name(&function.file) {
+            return Some(own);
+        }
+        // `#line` and `#include` put a function's own code in another file.
+        let is_elsewhere = is_counted && !(function.line..=function.end_line).contains(&line.number);
+        self.function_at(line).or(is_elsewhere.then_some(own))
     }
 
     /// The innermost function that holds the line. Of a template's instances, the one that is called most.

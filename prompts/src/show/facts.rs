@@ -1,5 +1,6 @@
 //! What static analysis knows of the whole program. Where a list is too long, the functions predicted hottest stay.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use dynamis_analyzer::CallGraph;
@@ -97,7 +98,31 @@ impl<'a> Facts<'a> {
 
     /// A lone entry, and its file if that is only a driver.
     pub fn start(&self, room: usize) -> String {
-        self.whole_functions(self.driver(room * 3 / 2), room, room)
+        let whole = self.whole_functions(self.driver(room * 3 / 2), room, room);
+        self.driver(0).next().filter(|_| whole.is_empty()).map_or(whole, |entry| self.outline(entry, room / 4))
+    }
+
+    /// Of a function that is too long to show, the loops and the calls of the program's own functions. Each callee is
+    /// shown once, and the lines in the deepest loops are kept first.
+    fn outline(&self, function: usize, room: usize) -> String {
+        let (body, mut depths) = (self.catalog.functions[function].body, BTreeMap::new());
+        let mut calls: Vec<_> = body.call_sites().map(|(block, call)| (body.loop_depth(block), call)).collect();
+        calls.sort_by_key(|&(depth, _)| Reverse(depth));
+        let mut callees = BTreeSet::new();
+        for (depth, call) in calls {
+            if call.targets.iter().any(|&id| self.catalog.position(id).is_some() && callees.insert(id)) {
+                depths.entry(call.place.line).or_insert(depth);
+            }
+        }
+        let mut rows = listing::rows(self.catalog, function, self.outlook);
+        let starts_loop = |row: &listing::Row| pattern!(r"^\d+\| *(for|while|do|loop)\b").is_match(&row.text);
+        rows.retain(|row| depths.contains_key(&row.line) || starts_loop(row));
+        rows.sort_by_key(|row| Reverse(depths.get(&row.line).copied()));
+        let heading = format!("### {} in {}: only loops and calls\n", self.catalog.label(function), body.file);
+        let kept = fitting(rows.iter().map(|row| row.text.clone()), "\n", room.saturating_sub(heading.len()));
+        rows.truncate(kept.lines().count());
+        rows.sort_by_key(|row| row.line);
+        if rows.is_empty() { String::new() } else { heading + listing::joined(&rows).trim_end() }
     }
 
     /// The start, then the hottest functions that branch and fit.

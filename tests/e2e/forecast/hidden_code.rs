@@ -25,7 +25,7 @@ fn assert_calls(project: &Project, expected: &[(&str, f64)]) {
     }
 }
 
-/// Answers for the generated `function` by the lines of `made.c`, and follows the counts into the compiler.
+/// Answers for the generated `function` by the lines of `made.c`, and follows the counts into clang and GCC.
 fn assert_actions_get_their_counts(project: &Project, (function, calls): (&str, u32), outer_ranges: &str) {
     let text = project.read("made.c");
     let line = |code: &str| text.lines().position(|line| line.contains(code)).unwrap() + 1;
@@ -47,6 +47,17 @@ fn assert_actions_get_their_counts(project: &Project, (function, calls): (&str, 
         let weights = ir.lines().find(|line| line.starts_with(&format!("{node} = "))).unwrap();
         weights.trim_end_matches('}').rsplit(' ').next().unwrap().parse().unwrap()
     };
+    assert_ratios(weight);
+
+    project.dynamis(&["gcc", "-O2", "-c", "made.c", "-fdump-tree-optimized=made.dump"]).succeeds();
+    let dump = project.read("made.dump");
+    assert_ratios(|callee| {
+        let before = dump.split_once(&format!(" {callee} (")).unwrap().0;
+        before.rsplit_once("[count: ").unwrap().1.split_once(']').unwrap().0.parse().unwrap()
+    });
+}
+
+fn assert_ratios(weight: impl Fn(&str) -> f64) {
     let ratios = [weight("mostly") / weight("seldom") / 9.0, weight("mostly") / weight("plain") / 8.1];
     assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() < 0.15), "{ratios:?}");
 }
@@ -189,4 +200,11 @@ fn the_only_main_is_the_entry_even_in_a_demo_but_not_in_a_folder_of_examples() {
         assert_eq!(!run.stderr.contains("there is no main"), is_entry, "{run:#?}");
         assert_eq!(run.stdout.contains(&format!("### main in {file}")), is_entry, "{run:#?}");
     }
+}
+
+#[test]
+fn the_survey_outlines_a_main_that_is_too_long_to_show() {
+    let (project, options) = (project_of("a.c"), "  if (n == 12345)\n    n += 54321;\n".repeat(600));
+    project.write("a.c", format!("{DECLARED}\nint main(int n) {{\n{options}  while (n--)\n    mostly(n);\n}}\n"));
+    forecast(&project, &["--dry-run"]).succeeds().says("only loops and calls\n1203| while (n--)\n1204|  mostly(n);\n");
 }
