@@ -131,10 +131,11 @@ fn with_shares(row: Row, cases: &[&Row]) -> Row {
 
 type CountOf = fn(&Contender) -> Option<u64>;
 
-const COUNTS: [(&str, &str, CountOf); 6] = [
+const COUNTS: [(&str, &str, CountOf); 7] = [
     ("text_bytes", "Text", |it| Some(it.text_bytes)),
     ("instructions", "Instructions", |it| it.counts.map(|counts| counts.instructions)),
     ("i1_misses", "I1 misses", |it| it.counts.map(|counts| counts.i1_misses)),
+    ("code_pages", "Pages", |it| it.counts.map(|counts| counts.code_pages)),
     ("taken_branches", "Taken branches", |it| it.counts.map(|counts| counts.taken_branches)),
     ("mispredictions", "Mispredictions", |it| it.counts.map(|counts| counts.mispredictions)),
     ("front_end_stalls", "Stalls", |it| it.front_end_stalls),

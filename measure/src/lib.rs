@@ -27,7 +27,7 @@ use dynamis_elf::Binary;
 use dynamis_profile::{Error, stored};
 use text::{start_of, text_of, whole_text_of};
 
-pub use callgrind::read_callgrind;
+pub use callgrind::{code_pages, read_callgrind};
 pub use calls::record_calls;
 pub use error::RecordError;
 pub use llvm::merge_instrumented;

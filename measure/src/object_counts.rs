@@ -23,6 +23,10 @@ impl ObjectCounts {
         }
     }
 
+    pub fn addresses(&self) -> impl Iterator<Item = u64> {
+        self.counts.keys().copied()
+    }
+
     pub fn to_profile(&self, build_id: &str, basis: Basis) -> BinaryProfile {
         let mut counts: Vec<_> = self.counts.iter().map(|(&at, &count)| (at, count)).filter(|at| at.1 > 0.0).collect();
         let mut transfers: Vec<_> =

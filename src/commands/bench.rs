@@ -52,7 +52,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 4)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=64))]
     paddings: usize,
-    /// Do not count instructions, I1 misses, taken branches and mispredictions, which takes valgrind
+    /// Do not count instructions, I1 misses, code pages, taken branches and mispredictions, which takes valgrind
     #[arg(long)]
     no_counts: bool,
     /// Only compare sizes and counts, which are cached, and which a busy machine does not disturb

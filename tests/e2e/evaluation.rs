@@ -175,6 +175,9 @@ fn bench_compares_variants_and_keeps_their_binaries() {
         for count in ["text_bytes", "instructions", "i1_misses", "taken_branches", "mispredictions"] {
             assert!(row(results, "variant", variant)[count].as_u64().unwrap() > 0, "{variant} {count}");
         }
+        // The C library alone runs in dozens of pages.
+        let pages = row(results, "variant", variant)["code_pages"].as_u64().unwrap();
+        assert!((1..10).contains(&pages), "{variant} ran in {pages} pages");
     }
     assert!(row(results, "variant", "A/A control")["time_change_low"].is_number());
     let second = dynamis(&project, command).succeeds();

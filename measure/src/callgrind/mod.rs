@@ -3,7 +3,7 @@
 
 mod parse;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use dynamis_elf::Binary;
@@ -13,12 +13,16 @@ use dynamis_profile::tally::{Tally, at_line};
 use dynamis_profile::{Error, ProfileFile};
 
 use crate::attribution::Attribution;
+use crate::object_counts::ObjectCounts;
 use crate::objects::{Recorded, open_objects, own_objects};
 use crate::{Format, Measurement, text_of};
 use parse::{Function, Run};
 
 /// A line's instructions are its executions times a length that the file does not give.
 const CONFIDENCE_WITHOUT_ADDRESSES: f64 = 0.5;
+/// The object of all code that is in no `.text` section, such as what BOLT has split off.
+const NO_OBJECT: &str = "???";
+const PAGE_BYTES: u64 = 4096;
 
 /// The sum of callgrind's output files, by the symbols that they name: one entry for each symbol and source file
 /// that ran. Inlined code counts as its caller's. `binary` joins aliases, such as a constructor's `C1` to its `C2`.
@@ -29,11 +33,20 @@ pub fn read_callgrind(paths: &[PathBuf], binary: Option<&Path>) -> Result<Profil
     by_name(path, &run, &objects, named)
 }
 
+/// The 4 KiB pages in which an instruction of `binary` ran. The files need addresses.
+pub fn code_pages(paths: &[PathBuf], binary: &Path) -> Result<usize, Error> {
+    let (run, _) = parse_all(paths)?;
+    let is_own = |object: &str| object == NO_OBJECT || Path::new(object).file_name() == binary.file_name();
+    let pages =
+        |counts: &ObjectCounts| counts.addresses().map(|address| address / PAGE_BYTES).collect::<HashSet<_>>().len();
+    Ok(run.objects.iter().filter(|(object, _)| is_own(object)).map(|(_, counts)| pages(counts)).sum())
+}
+
 pub(super) fn read(paths: &[PathBuf], mut named: Option<Binary>) -> Result<Measurement, Error> {
     let (run, path) = parse_all(paths)?;
     let objects = own_objects(path, recorded(&run), named.as_ref())?;
     let mut notes = Vec::new();
-    let unnamed: f64 = run.functions.iter().filter(|it| it.name.object == "???").map(|it| it.instructions).sum();
+    let unnamed: f64 = run.functions.iter().filter(|it| it.name.object == NO_OBJECT).map(|it| it.instructions).sum();
     if unnamed > run.functions.iter().map(|function| function.instructions).sum::<f64>() / 10.0 {
         notes.push(
             "over a tenth of the instructions ran outside any `.text` section and are left out. \

@@ -16,11 +16,16 @@ pub const CACHE_SIMULATION: [&str; 4] = ["--cache-sim=yes", "--I1=32768,8,64", "
 const BRANCH_SIMULATION: [&str; 4] =
     ["--branch-sim=yes", "--separate-recs=1", "--collect-jumps=yes", "--dump-instr=yes"];
 
+/// Rises when `EventCounts` gains a field, so that counts without it are made again.
+const COUNTS_VERSION: u32 = 2;
+
 /// For the whole process, libraries included, at scale 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EventCounts {
     pub instructions: u64,
     pub i1_misses: u64,
+    /// The 4 KiB pages of code that ran, without those of libraries.
+    pub code_pages: u64,
     /// Jumps, without calls and returns.
     pub taken_branches: u64,
     /// Of conditional and indirect branches, by valgrind's predictor, which is simpler than any processor's.
@@ -32,15 +37,17 @@ pub fn count(program: &Prepared, workload: &CorpusWorkload, binary: &Binary) -> 
     let stripped = program.without_debug_info(binary)?;
     program.input(workload)?;
     let simulation = [CACHE_SIMULATION, BRANCH_SIMULATION].concat();
-    let made_from = (digest_of(&stripped)?, program.workload_key(workload), &simulation);
+    let made_from = (digest_of(&stripped)?, program.workload_key(workload), &simulation, COUNTS_VERSION);
     let kept = program.keep("counts", &made_from, &[], |file| {
         let label = binary.path.file_name().unwrap_or_default().display();
         program.entry.announce(&format!("counting {} with {label}", workload.name));
         let folder = tempfile::tempdir_in(program.cached("bin")).map_err(at(&program.cached("bin")))?;
         let run = program.run_locked(&stripped, workload, &RunSettings::callgrind(folder.path(), &simulation))?;
-        let mut counts = EventCounts::default();
-        for path in files_in(folder.path())? {
-            File::open(&path).and_then(|file| counts.add(BufReader::new(file))).map_err(at(&path))?;
+        let outputs = files_in(folder.path())?;
+        let code_pages = dynamis_measure::code_pages(&outputs, &stripped)? as u64;
+        let mut counts = EventCounts { code_pages, ..EventCounts::default() };
+        for path in &outputs {
+            File::open(path).and_then(|file| counts.add(BufReader::new(file))).map_err(at(path))?;
         }
         dynamis_files::write_with(file, |out| Ok(serde_json::to_writer(out, &counts)?))?;
         Ok::<_, Error>(run.cpu_seconds)
@@ -105,7 +112,8 @@ mod tests {
         let output = "events: Ir Dr Dw I1mr Bc Bcm Bi Bim\njcnd=3/10 +8 *\n+2 *\njump=4 -6 *\ncalls=9 0x10 0\ntotals: 500 7 8 12 10 2 9 1\n";
         let mut counts = EventCounts::default();
         counts.add(output.as_bytes()).unwrap();
-        assert_eq!(counts, EventCounts { instructions: 500, i1_misses: 12, taken_branches: 7, mispredictions: 3 });
+        let EventCounts { instructions, i1_misses, taken_branches, mispredictions, .. } = counts;
+        assert_eq!([instructions, i1_misses, taken_branches, mispredictions], [500, 12, 7, 3]);
     }
 
     #[test]
