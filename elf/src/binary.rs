@@ -121,6 +121,13 @@ impl Binary {
         self.file().is_ok_and(|file| file.section_by_name(name).is_some())
     }
 
+    /// The addresses of a section, and their alignment.
+    pub fn section_range(&self, name: &str) -> Option<(Range<u64>, u64)> {
+        let file = self.file().ok()?;
+        let section = file.section_by_name(name)?;
+        Some((section.address()..section.address().saturating_add(section.size()), section.align().max(1)))
+    }
+
     pub fn is_x86_64(&self) -> bool {
         self.architecture == Architecture::X86_64
     }

@@ -2,17 +2,23 @@
 //!
 //! A block keeps its body, and gets the jumps that its new neighbour calls for. A jump is short if it stays in its
 //! cluster and within a byte's reach. Functions and loop heads keep their alignment.
+//!
+//! Code that no layout names must be exact too, since a workload that the layout was not made for runs much of it,
+//! and one line's shift changes which lines compete for a set of the cache.
 
-use dynamis_elf::{Binary, MappedBlock, trailing_jumps};
+use std::ops::Range;
+
+use dynamis_elf::{AddressMap, Binary, MappedFunction, trailing_jumps};
 use dynamis_layout::{BlockGraph, Layout};
 use dynamis_projection::CountedFunction;
 use rustc_hash::FxHashMap;
 
-/// Any page will do, but one that the original does not use: stubs and padding are left where they were.
+use super::alignment::{ALIGNMENT, aligned_blocks};
+
+/// Any page will do, but one that the original does not use: padding is left where it was.
 const START: u64 = 1 << 40;
-const ALIGNMENT: u64 = 16;
-/// In blocks.
-const SHORT_LOOP: u32 = 3;
+/// What lld puts after the functions, in this order.
+const LAST_SECTIONS: [&str; 3] = [".init", ".fini", ".plt"];
 const SHORT_JUMP: u32 = 2;
 /// A conditional jump, and an unconditional one.
 const LONG_JUMPS: [u32; 2] = [6, 5];
@@ -42,25 +48,32 @@ pub(super) struct Position {
 
 pub(super) struct Code {
     pub shapes: Vec<Shape>,
-    /// The blocks of each function, as a range.
-    functions: Vec<std::ops::Range<u32>>,
+    /// The blocks of each function, in the linker's order. The C runtime's code and the stubs count as functions.
+    functions: Vec<Range<u32>>,
 }
 
 impl Code {
     /// `functions` are those of `graph`, in its order.
-    pub fn new(binary: &Binary, graph: &BlockGraph, functions: &[CountedFunction]) -> Self {
-        let ranges: Vec<_> = (0..functions.len() as u32).map(|function| graph.blocks_of(function)).collect();
+    pub fn new(binary: &Binary, map: &AddressMap, graph: &BlockGraph, functions: &[CountedFunction]) -> Self {
+        let mut ranges: Vec<_> = (0..functions.len() as u32).map(|function| graph.blocks_of(function)).collect();
         let mut shapes = Vec::new();
         for (function, range) in functions.iter().zip(&ranges) {
-            if range.len() == 1 {
-                let (address, size) = (function.blocks[0].address, graph.blocks[range.start as usize].size);
-                shapes.push(Shape { address, size, body: size, ..Shape::default() });
-            } else {
-                shapes.extend(shapes_of(binary, &function.blocks, range.start));
+            let address = function.blocks[0].address;
+            match map.function_at(address).filter(|_| range.len() > 1) {
+                Some(mapped) => shapes.extend(shapes_of(binary, mapped, range.start)),
+                None => {
+                    shapes.push(Shape::whole(address..address + u64::from(graph.blocks[range.start as usize].size)))
+                }
             }
-            let entry = &mut shapes[range.start as usize];
-            entry.aligned = entry.address.is_multiple_of(ALIGNMENT);
+            shapes[range.start as usize].aligned = address.is_multiple_of(ALIGNMENT);
         }
+        let mut add = |addresses, aligned| {
+            shapes.push(Shape { aligned, ..Shape::whole(addresses) });
+            shapes.len() as u32 - 1..shapes.len() as u32
+        };
+        ranges.splice(0..0, start_up_code(binary, functions).map(|addresses| add(addresses, true)));
+        let sections = LAST_SECTIONS.into_iter().filter_map(|name| binary.section_range(name));
+        ranges.extend(sections.map(|(addresses, alignment)| add(addresses, alignment >= ALIGNMENT)));
         Self { shapes, functions: ranges }
     }
 
@@ -70,7 +83,7 @@ impl Code {
         let mut clusters: Vec<&[u32]> = layout.clusters.iter().map(|cluster| &cluster.blocks[..]).collect();
         let mut placed = vec![false; positions.len()];
         clusters.iter().copied().flatten().for_each(|&block| placed[block as usize] = true);
-        let left_out = |blocks: &std::ops::Range<u32>| blocks.clone().filter(|&it| !placed[it as usize]).collect();
+        let left_out = |blocks: &Range<u32>| blocks.clone().filter(|&it| !placed[it as usize]).collect();
         let rest: Vec<Vec<u32>> = self.functions.iter().map(left_out).collect();
         clusters.extend(rest.iter().map(Vec::as_slice).filter(|blocks| !blocks.is_empty()));
         for (cluster, blocks) in clusters.iter().enumerate() {
@@ -119,6 +132,11 @@ impl Code {
 }
 
 impl Shape {
+    fn whole(addresses: Range<u64>) -> Self {
+        let size = u32::try_from(addresses.end - addresses.start).unwrap_or(u32::MAX);
+        Self { address: addresses.start, size, body: size, ..Self::default() }
+    }
+
     fn jumps_before(&self, following: Option<u32>) -> [Option<u32>; 2] {
         match self.branch {
             _ if self.next == following => [self.branch, None],
@@ -128,11 +146,18 @@ impl Shape {
     }
 }
 
+/// The entry point and its unsized helpers, which come from the first objects of a link.
+fn start_up_code(binary: &Binary, functions: &[CountedFunction]) -> Option<Range<u64>> {
+    let start = binary.symbols.iter().find(|symbol| symbol.name == "_start")?.address;
+    Some(start..functions.iter().map(|function| function.blocks[0].address).find(|&address| address > start)?)
+}
+
 /// `first` is the index of the function's entry among all blocks.
-fn shapes_of(binary: &Binary, blocks: &[MappedBlock], first: u32) -> Vec<Shape> {
+fn shapes_of(binary: &Binary, function: &MappedFunction, first: u32) -> Vec<Shape> {
+    let blocks = &function.blocks;
     let starts: FxHashMap<u64, u32> = blocks.iter().map(|block| block.address).zip(first..).collect();
     let mut shapes: Vec<Shape> = Vec::new();
-    for (index, block) in (first..).zip(blocks) {
+    for ((index, block), aligned) in (first..).zip(blocks).zip(aligned_blocks(function)) {
         let mut jumps = trailing_jumps(binary, block, |target| starts.contains_key(&target));
         let mut body = block.size;
         let mut take_jump = || {
@@ -141,17 +166,7 @@ fn shapes_of(binary: &Binary, blocks: &[MappedBlock], first: u32) -> Vec<Shape> 
         let is_last = (index - first) as usize + 1 == blocks.len();
         let next = if block.falls_through && !is_last { Some(index + 1) } else { take_jump() };
         let branch = take_jump();
-        let aligned = shapes.last().is_some_and(|last| last.address + u64::from(last.size) < block.address);
         shapes.push(Shape { address: block.address, size: block.size, body, aligned, branch, next });
-    }
-    // A loop head that needed no padding shows no gap. Longer jumps back are mostly not loops.
-    for (index, Shape { branch, next, .. }) in (first..).zip(shapes.clone()) {
-        for head in
-            [branch, next].into_iter().flatten().filter(|&target| (target..target + SHORT_LOOP).contains(&index))
-        {
-            let head = &mut shapes[(head - first) as usize];
-            head.aligned |= head.address.is_multiple_of(ALIGNMENT);
-        }
     }
     shapes
 }

@@ -4,6 +4,7 @@
 //! once. For a layout, the steps are moved to their blocks' new addresses, and the runs are replayed through an
 //! instruction cache and a TLB. Code outside the binary stays where it was, and competes for both.
 
+mod alignment;
 mod cache;
 mod code;
 
@@ -73,7 +74,7 @@ pub struct FetchSimulator {
 impl FetchSimulator {
     /// `functions` are those of `graph`, in its order, and `trace` is of `binary`.
     pub fn new(binary: &Binary, graph: &BlockGraph, functions: &[CountedFunction], trace: &Trace) -> Self {
-        let code = Code::new(binary, graph, functions);
+        let code = Code::new(binary, &binary.address_map().unwrap_or_default(), graph, functions);
         let mut by_address: Vec<u32> =
             (0..code.shapes.len() as u32).filter(|&it| code.shapes[it as usize].size > 0).collect();
         by_address.sort_by_key(|&block| code.shapes[block as usize].address);
