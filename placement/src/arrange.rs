@@ -57,13 +57,21 @@ pub fn arrange(
     algorithm: Algorithm,
     policy: &PolicyFile,
 ) -> Result<Arrangement> {
-    let (projection, path) = (project(contents, binary)?, binary.path.display());
-    let mut notes = Vec::new();
+    arrange_projected(&project(contents, binary)?, binary, algorithm, policy)
+}
+
+pub fn arrange_projected(
+    projection: &Projection,
+    binary: &Binary,
+    algorithm: Algorithm,
+    policy: &PolicyFile,
+) -> Result<Arrangement> {
+    let (path, mut notes) = (binary.path.display(), Vec::new());
     let (placement, blocks) = match algorithm {
-        Algorithm::Cdsort => (order_functions(&projection, binary, cdsort), None),
-        Algorithm::C3 => (order_functions(&projection, binary, c3), None),
+        Algorithm::Cdsort => (order_functions(projection, binary, cdsort), None),
+        Algorithm::C3 => (order_functions(projection, binary, c3), None),
         _ => {
-            let program = BlockProgram::new(&projection, binary, &mut notes)?;
+            let program = BlockProgram::new(projection, binary, &mut notes)?;
             let BlockProgram { hot, graph, .. } = &program;
             let layout = policy.steer(|numbers, advice| match algorithm {
                 Algorithm::Interprocedural => hot.lay_out_across_functions(numbers, advice),

@@ -13,7 +13,7 @@ mod policy;
 mod read_back;
 mod stored;
 
-pub use arrange::{Algorithm, Arrangement, arrange, project};
+pub use arrange::{Algorithm, Arrangement, arrange, arrange_projected, project};
 pub use blocks::{BlockOutcome, BlockProgram, address_map};
 pub use files::{Linker, address_map_flags};
 pub use placement::{Piece, PlacedFunction, Placement};

@@ -32,10 +32,18 @@ pub struct Flow {
     pub branches: Vec<(u32, u32, f64)>,
 }
 
+fn priors(branches: &[Branch]) -> Vec<(u32, u32, f64)> {
+    branches.iter().map(|it| (it.from, it.to, f64::from(it.probability).max(LEAST_PRIOR))).collect()
+}
+
+/// The flow that the compiler expects. The evidence only sets its scale, and no block is taken never to run.
+pub fn as_compiled(branches: &[Branch], evidence: &[Option<Evidence>]) -> Flow {
+    scaled(solve(evidence.len(), priors(branches)), evidence)
+}
+
 /// Block 0 is the entry.
 pub fn infer(branches: &[Branch], evidence: &[Option<Evidence>]) -> Flow {
-    let priors = branches.iter().map(|it| (it.from, it.to, f64::from(it.probability).max(LEAST_PRIOR)));
-    let priors: Vec<_> = priors.collect();
+    let priors = priors(branches);
     let Flow { counts, mut branches } = scaled(solve(evidence.len(), priors.clone()), evidence);
     let mut entered = counts[0];
     for _ in 0..ITERATIONS {

@@ -2,7 +2,7 @@
 
 use dynamis_elf::{AddressMap, MappedBlock, MappedFunction};
 use dynamis_model::{Basis, BinaryProfile, Transfer, TransferKind};
-use dynamis_profile::flow::{Evidence, Flow, infer};
+use dynamis_profile::flow::{Evidence, Flow, as_compiled, infer};
 use rustc_hash::FxHashMap;
 
 use crate::copies::{Copies, entries};
@@ -56,7 +56,10 @@ impl Projection<'_> {
                     let count = cost * BYTES_PER_INSTRUCTION / f64::from(size.max(1));
                     Flow { counts: vec![count], branches: Vec::new() }
                 }
-                (Some(mapped), Source::Projected(copies)) => projected(mapped, copies, entered[index]),
+                (Some(mapped), Source::Projected(copies)) => {
+                    let flow = if self.trusts_compiler { as_compiled } else { infer };
+                    flow(&mapped.branches, &projected(mapped, copies, entered[index]))
+                }
                 (Some(mapped), Source::Measured(own)) if own.basis == Basis::Samples => sampled(mapped, own),
                 (Some(mapped), Source::Measured(own)) => executed(mapped, own),
             };
@@ -142,7 +145,7 @@ fn sampled(function: &MappedFunction, measured: &BinaryProfile) -> Flow {
 
 /// An optimiser moves instructions out of loops and branches, so the lines of one block disagree. The count of the
 /// block's median byte is taken.
-fn projected(function: &MappedFunction, copies: &Copies, entered: f64) -> Flow {
+fn projected(function: &MappedFunction, copies: &Copies, entered: f64) -> Vec<Option<Evidence>> {
     let median = |block: &MappedBlock| {
         let spans = copies.debug.spans_in(block.addresses()).iter().filter(|_| block.size > 0);
         let bytes = |start: u64, end: u64| end.min(block.addresses().end) - start.max(block.address);
@@ -159,5 +162,5 @@ fn projected(function: &MappedFunction, copies: &Copies, entered: f64) -> Flow {
     if entered > 0.0 {
         evidence[0] = Some(Evidence { count: entered, resolution: 0.0 });
     }
-    infer(&function.branches, &evidence)
+    evidence
 }

@@ -22,6 +22,7 @@ pub struct Projection<'a> {
     binary: &'a Binary,
     calls: CallFinder<'a>,
     source: Source<'a>,
+    trusts_compiler: bool,
 }
 
 enum Source<'a> {
@@ -33,13 +34,24 @@ impl<'a> Projection<'a> {
     /// Nothing if none of `measured` is of this build.
     pub fn measured(measured: &'a [BinaryProfile], binary: &'a Binary) -> Result<Option<Self>, dynamis_elf::Error> {
         let Some(own) = measured.iter().find(|counts| counts.build_id == binary.build_id) else { return Ok(None) };
-        Ok(Some(Self { binary, calls: CallFinder::new(binary)?, source: Source::Measured(own) }))
+        Ok(Some(Self {
+            binary,
+            calls: CallFinder::new(binary)?,
+            source: Source::Measured(own),
+            trusts_compiler: false,
+        }))
     }
 
     pub fn from_source(profile: &'a Profile, binary: &'a Binary) -> Result<Self, dynamis_elf::Error> {
         let calls = CallFinder::new(binary)?;
         let copies = Copies::new(profile, binary, binary.debug_info()?, &calls);
-        Ok(Self { binary, calls, source: Source::Projected(Box::new(copies)) })
+        Ok(Self { binary, calls, source: Source::Projected(Box::new(copies)), trusts_compiler: false })
+    }
+
+    /// For a binary that was compiled with this profile. The compiler has carried each branch's probability through
+    /// inlining and every other change, which the line table cannot retrace, so lines only say how hot a function is.
+    pub fn trusting_compiler(self) -> Self {
+        Self { trusts_compiler: true, ..self }
     }
 
     /// The part of the profile's cost that lies in code which the binary has, from 0 to 1.

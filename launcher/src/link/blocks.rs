@@ -8,8 +8,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use dynamis_elf::Binary;
-use dynamis_model::Profile;
-use dynamis_placement::{Algorithm, Linker, PolicyFile, address_map_flags, arrange};
+use dynamis_layout::Policy;
+use dynamis_model::{Origin, Profile};
+use dynamis_placement::{Algorithm, Linker, Placement, PolicyFile, address_map_flags, arrange_projected, project};
 use dynamis_toolchain::driver::{Choices, Invocation};
 use dynamis_toolchain::{Clang, CompileCommand, Disk, Snapshot, llvm_tool};
 
@@ -56,9 +57,7 @@ impl Link<'_> {
         let mut replaced = self.compile_again(&units, &mapped, &scratch.path().join("mapped"), &clang)?;
         let with_symbols = self.call.invocation.without_stripping();
         let probe = self.link_to(&with_symbols, &replaced, &link_flags, &scratch.path().join("probe"))?;
-        let policy =
-            self.inputs.chosen.settings.policy.as_deref().map(PolicyFile::read).transpose()?.unwrap_or_default();
-        let placement = arrange(&profile.into(), &probe, Algorithm::Interprocedural, &policy)?.placement;
+        let placement = self.place_blocks(profile, &probe)?;
         placement.write(scratch.path())?;
 
         link_flags.extend(placement.link_flags(scratch.path(), linker));
@@ -84,6 +83,18 @@ impl Link<'_> {
             .arg(&made)
             .arg(output))?;
         self.read_back(&placement, linker, Some(checked))
+    }
+
+    /// Predicted counts are too rough to call a block dead, or to part code that is only a few times hotter.
+    fn place_blocks(&self, profile: Profile, probe: &Binary) -> Result<Placement> {
+        let is_measured = profile.functions.iter().any(|function| function.lines_origin == Origin::Measured);
+        let contents = profile.into();
+        let (projection, usual) = match project(&contents, probe)? {
+            projection if is_measured => (projection, Policy::default()),
+            projection => (projection.trusting_compiler(), Policy::PROPELLER),
+        };
+        let policy = self.inputs.chosen.settings.policy.as_deref().map_or(Ok(usual.into()), PolicyFile::read)?;
+        Ok(arrange_projected(&projection, probe, Algorithm::Interprocedural, &policy)?.placement)
     }
 
     fn profiled_units<'a>(&'a self, compilation: &'a Compilation) -> Result<(Vec<Again<'a>>, Profile)> {
