@@ -156,6 +156,16 @@ mod tests {
     }
 
     #[test]
+    fn as_compiled_the_evidence_sets_the_scale_but_no_branch() {
+        let branches = even(&[(0, 1), (0, 2), (1, 3), (2, 3)]);
+        let seen = [100.0, 100.0, 0.0, 100.0].map(|count| Some(Evidence { count, resolution: 0.0 }));
+        assert_eq!(
+            as_compiled(&branches, &seen).counts.iter().map(|it| it.round()).collect::<Vec<_>>(),
+            [100.0, 50.0, 50.0, 100.0]
+        );
+    }
+
+    #[test]
     fn a_loop_whose_exit_was_never_seen_still_ends() {
         // Half of the calls go to the loop 1, which only block 2 leaves.
         let branches = even(&[(0, 1), (0, 3), (1, 1), (1, 2), (2, 3)]);

@@ -19,7 +19,9 @@ fn blocks_are_laid_out_inside_the_link_with_and_without_thin_lto() {
         let variables = [("CFLAGS", flags), ("LDFLAGS", "-fuse-ld=lld"), ("AR", &llvm("llvm-ar"))];
         let run = assert_optimised(&project, build_with(&project, &variables, "--layout blocks -- make"), "app");
         run.says("clusters of blocks");
-        assert!(project.run(&llvm("llvm-nm"), &["app"]).contains(".cold"));
+        // A forecast's rare blocks move away, but none is taken to be dead.
+        let symbols = project.run(&llvm("llvm-nm"), &["app"]);
+        assert!(symbols.contains(".__part.") && !symbols.contains(".cold"), "{symbols}");
         assert!(!["bb_addr_map", ".debug_"].iter().any(|name| sections(&project, "app").contains(name)));
     }
 }
