@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use dynamis_forecast::{ANSWER_LIMIT, Answer, Forecast, UnitClaims, parse_answer};
 use dynamis_handover::Scaling;
 use dynamis_model::{FunctionId, FunctionProfile, Hotness, Origin, Profile, Program};
-use dynamis_predictor::{CompilerProfile, Counted, Weights, Workload, claims_of_runs, predict_unit};
+use dynamis_predictor::{CompilerProfile, Counted, Weights, Workload, claims_of_runs, predict_unit, predict_with};
 use dynamis_profile::{FunctionFinder, read_profile};
 use dynamis_project::Goal;
 use serde::{Deserialize, Serialize};
@@ -121,8 +121,26 @@ impl Knowledge {
             || self.forecast.as_ref().is_some_and(|forecast| forecast.runs_under(folder))
     }
 
+    fn weights(&self) -> &Weights {
+        self.weights.as_ref().unwrap_or_else(|| Weights::built_in())
+    }
+
+    /// Unlike a unit's counts, these tell code that runs once, as at start-up, from code that never runs.
+    pub fn profile_of_program(&self, program: &Program) -> Profile {
+        let mut claims = match (&self.answer, &self.forecast) {
+            (Some(answer), _) => answer.match_to(program).claims,
+            (_, Some(forecast)) => forecast.match_to(program).claims,
+            _ => Default::default(),
+        };
+        if let Some(profile) = &self.profile {
+            let measured = claims_of_runs(program, &match_profile(program, profile, 1.0), self.weights());
+            claims = measured.claims.filled_from(claims);
+        }
+        predict_with(program, &claims, &self.workload, self.weights()).profile
+    }
+
     pub fn counts_of(&self, unit: &Program) -> Counts {
-        let weights = self.weights.as_ref().unwrap_or_else(|| Weights::built_in());
+        let weights = self.weights();
         let (mut claims, mut hotness) = match (&self.answer, &self.forecast) {
             (Some(answer), _) => (answer.for_unit(unit), answer.hotness()),
             (_, Some(forecast)) => (forecast.for_unit(unit), forecast.hotness()),

@@ -1,18 +1,19 @@
 //! A layout of basic blocks. Blocks are known only in a linked binary and are moved only by the compiler, so the
 //! profiled sources are compiled twice more, out of the build's sight: with a map of their blocks, and with clusters.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use dynamis_analyzer::{Options, analyze_commands};
 use dynamis_elf::Binary;
 use dynamis_layout::Policy;
 use dynamis_model::{Origin, Profile};
 use dynamis_placement::{Algorithm, Linker, Placement, PolicyFile, address_map_flags, arrange_projected, project};
 use dynamis_toolchain::driver::{Choices, Invocation};
-use dynamis_toolchain::{Clang, CompileCommand, Disk, Snapshot, llvm_tool};
+use dynamis_toolchain::{Clang, CompileCommand, Disk, Snapshot, Trust, llvm_tool};
 
 use super::Link;
 use super::members::Member;
@@ -47,7 +48,7 @@ impl Link<'_> {
         let clang = Clang::at(self.call.compiler())
             .filter(|clang| clang.version >= 19 && (!has_bitcode || linker == Linker::Lld));
         let clang = clang.context("that takes clang 19 or later, and under LTO also lld")?;
-        let (units, profile) = self.profiled_units(compilation)?;
+        let (units, profile) = (self.profiled_units(compilation)?, self.profile(compilation)?);
         let scratch = self.store.scratch_folder()?;
         let (map, map_at_link) = address_map_flags();
         let mut link_flags = self.code_generation_flags(Some(CLANG), has_bitcode);
@@ -97,8 +98,8 @@ impl Link<'_> {
         Ok(arrange_projected(&projection, probe, Algorithm::Interprocedural, &policy)?.placement)
     }
 
-    fn profiled_units<'a>(&'a self, compilation: &'a Compilation) -> Result<(Vec<Again<'a>>, Profile)> {
-        let (disk, knowledge) = (Disk::default(), Knowledge::read(&self.inputs)?);
+    fn profiled_units<'a>(&'a self, compilation: &'a Compilation) -> Result<Vec<Again<'a>>> {
+        let disk = Disk::default();
         let is_current = |snapshot: &Option<Snapshot>| snapshot.as_ref().is_some_and(|it| disk.still_holds(it));
         let has_own_profile = |record: &UnitRecord| record.outcome == Outcome::Plain(OWN_PROFILE.into());
         let members =
@@ -111,8 +112,7 @@ impl Link<'_> {
             .iter()
             .filter(|job| job.source.is_c_or_cxx())
             .map(|job| (&job.record, Replaced::Source(job.source.path)));
-        let (mut units, mut whole, mut seen) =
-            (Vec::new(), Profile { has_discriminators: true, ..Profile::default() }, BTreeSet::new());
+        let mut units = Vec::new();
         for (record @ UnitRecord { command, .. }, stands_for) in members.chain(sources) {
             let invocation = command.invocation();
             let is_split = invocation.flags().any(|flag| flag.starts_with("-gsplit-dwarf"));
@@ -125,17 +125,23 @@ impl Link<'_> {
                 let handed = handover(self.call, CLANG, [(&plan, &self.inputs)].into_iter(), self.store)?;
                 flags = handed.map(|(handover, _)| handover.flags).unwrap_or_default();
             }
-            let counts = knowledge.counts_of(&unit.read(unit.front_end().as_ref(), &disk)?.0);
-            // The machine code tells which function calls which.
-            let functions =
-                counts.profile.functions.into_iter().filter(|it| seen.insert((it.key.clone(), it.units.clone())));
-            whole
-                .functions
-                .extend(functions.map(|function| dynamis_model::FunctionProfile { callees: Vec::new(), ..function }));
             units.push(Again { command, flags, stands_for });
         }
         ensure!(!units.is_empty(), "no object was compiled with that layout, from sources that are still there");
-        Ok((units, whole))
+        Ok(units)
+    }
+
+    /// Of all sources that are still there. Cold ones count too, since `main` and the start-up may be in them.
+    fn profile(&self, compilation: &Compilation) -> Result<Profile> {
+        let members = self.members.iter().filter_map(|member| member.record.as_ref());
+        let records = members.chain(compilation.jobs.iter().map(|job| &job.record));
+        let is_readable = |command: &CompileCommand| {
+            command.file.is_file() && command.invocation().sources().any(|source| source.is_c_or_cxx())
+        };
+        let commands: Vec<_> = records.map(|record| record.command.clone()).filter(is_readable).collect();
+        let options = Options { no_cache: true, trust: Trust::RanBefore, ..Options::default() };
+        let program = analyze_commands(&self.inputs.root, &commands, &options)?.program;
+        Ok(Knowledge::read(&self.inputs)?.profile_of_program(&program))
     }
 
     /// Returns the file that stands for each of the link's arguments.
