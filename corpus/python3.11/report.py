@@ -15,6 +15,7 @@ LONGEST_PAUSE = 7200
 
 class Request:
     def __init__(self, match: re.Match[str]) -> None:
+        target: str
         self.host, user, clock, self.method, target, status, size, seconds = match.groups()
         self.user = None if user == "-" else user.title()
         self.time = sum(int(part) * 60**place for place, part in enumerate(reversed(clock.split(":"))))
