@@ -15,11 +15,10 @@ LONGEST_PAUSE = 7200
 
 class Request:
     def __init__(self, match: re.Match[str]) -> None:
-        target: str
         self.host, user, clock, self.method, target, status, size, seconds = match.groups()
         self.user = None if user == "-" else user.title()
         self.time = sum(int(part) * 60**place for place, part in enumerate(reversed(clock.split(":"))))
-        self.path, _, query = target.partition("?")
+        self.path, _, query = target.partition("?")  # type: ignore[var-annotated]
         self.query = dict(pair.split("=") for pair in query.split("&"))
         self.status, self.seconds = int(status), float(seconds)
         try:
