@@ -6,8 +6,7 @@
 //!
 //! A wrong "hot" costs only bytes, but a wrong "cold" costs up to a tenth of the time. So for speed, each predicted
 //! function that is not marked cold is lifted above cold: it keeps its branch weights, and is otherwise compiled as
-//! usual. For size, the
-//! functions that run least are left out, and the compiler is told that what is left out is cold.
+//! usual. For size, the functions that run least are left out, and the compiler is told that what is left out is cold.
 
 use dynamis_model::{CallCount, FunctionProfile, Hotness, Origin, Profile};
 
@@ -31,6 +30,7 @@ const MARGIN: f64 = 1.2;
 const LIFT_SWEEPS: usize = 8;
 
 /// For each function, the factor on its counts, or `None` if it is left out, and the least count of a line.
+#[derive(Default)]
 pub struct Scaling(Vec<(Option<f64>, f64)>);
 
 impl Scaling {
@@ -71,7 +71,7 @@ impl Scaling {
         let mut inflow = vec![0.0; self.0.len()];
         for (caller, function) in profile.functions.iter().enumerate() {
             let calls = function.callees.iter().filter(|call| call.callee != caller);
-            calls.for_each(|call| inflow[call.callee] += site_count(function, call) * self.factor(caller));
+            calls.for_each(|call| inflow[call.callee] += function.site_count(call) * self.factor(caller));
         }
         let functions = profile.functions.iter().zip(first_factors).zip(inflow);
         for (((function, own), inflow), (factor, _)) in functions.zip(&mut self.0) {
@@ -110,15 +110,9 @@ impl Scaling {
     }
 }
 
-/// A compiler reads a direct call's count from its line, which a forecast may set apart from the callee's calls.
-fn site_count(function: &FunctionProfile, call: &CallCount) -> f64 {
-    let line = function.lines.binary_search_by_key(&call.place, |line| line.0).ok().filter(|_| !call.indirect);
-    line.map_or(call.count, |at| function.lines[at].1)
-}
-
 /// Only a hot call costs bytes.
 fn hottest_call(function: &FunctionProfile) -> f64 {
-    function.callees.iter().map(|call| site_count(function, call)).fold(function.calls.unwrap_or(0.0) / 10.0, f64::max)
+    function.callees.iter().map(|call| function.site_count(call)).fold(function.calls.unwrap_or(0.0) / 10.0, f64::max)
 }
 
 #[cfg(test)]

@@ -39,6 +39,7 @@ pub struct Origins {
     pub unchecked: usize,
 }
 
+#[derive(Default)]
 pub struct Counts {
     pub profile: Profile,
     pub scaling: Scaling,

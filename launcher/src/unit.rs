@@ -35,7 +35,7 @@ impl Plan {
     /// The sum of each function's counts.
     pub fn offered(&self) -> BTreeMap<String, u64> {
         let counted = self.counters.iter().flat_map(|unit| &unit.counters.functions).filter(|it| it.total > 0);
-        let sampled = self.samples.0.iter().map(|(symbol, function)| (symbol.clone(), function.total()));
+        let sampled = self.samples.running().map(|(symbol, function)| (symbol.clone(), function.total()));
         sampled.chain(counted.map(|function| (function.symbol.clone(), function.total))).collect()
     }
 }
@@ -78,8 +78,7 @@ impl Unit<'_> {
         };
         if plan.is_cold {
             plan.is_complete = true;
-            let nothing = Program::default();
-            self.make_counters(&mut plan, &nothing, &knowledge.counts_of(&nothing), &disk, store);
+            self.make_counters(&mut plan, &Program::default(), &Counts::default(), &disk, store);
             return Ok(Ok(plan));
         }
         match self.read(front_end.as_ref(), &disk) {

@@ -1,6 +1,6 @@
 //! The scale of a program's counts. One unit cannot tell what is hot, so this is worked out once for all of them.
 
-use crate::{FunctionProfile, Origin, Profile};
+use crate::{CallCount, FunctionProfile, Origin, Profile};
 
 /// As in LLVM: the most often run lines, up to this share of all executions, are hot.
 const HOT_SHARE: f64 = 0.99;
@@ -61,6 +61,12 @@ impl FunctionProfile {
     /// The sum of its lines' counts.
     pub fn executions(&self) -> f64 {
         self.lines.iter().map(|line| line.1).sum()
+    }
+
+    /// A compiler reads a direct call's count from its line, which a forecast may set apart from the callee's calls.
+    pub fn site_count(&self, call: &CallCount) -> f64 {
+        let line = self.lines.binary_search_by_key(&call.place, |line| line.0).ok().filter(|_| !call.indirect);
+        line.map_or(call.count, |at| self.lines[at].1)
     }
 
     pub fn hottest_line(&self) -> f64 {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use dynamis_analyzer::Analysis;
 use dynamis_forecast::{ANSWER_LIMIT, Claims, parse_answer};
 use dynamis_model::Program;
-use dynamis_predictor::{Prediction, Weights, Workload};
+use dynamis_predictor::{CompilerProfile, Prediction, Weights, Workload, predict_for_compiler};
 use dynamis_project::{Settings, forecast_of, weightiest};
 
 use crate::forecast_file::forecast_claims;
@@ -83,6 +83,11 @@ impl PredictionArgs {
 
     pub fn predict_from(&self, program: &Program, claims: &Claims) -> Result<Prediction> {
         Ok(dynamis_predictor::predict_with(program, claims, &self.workload()?, &self.weights()?))
+    }
+
+    pub fn for_compiler(&self, analysis: &Analysis, claims: &Claims) -> Result<CompilerProfile> {
+        let workload = self.or_settings(analysis)?.workload()?;
+        Ok(predict_for_compiler(&analysis.program, claims, &workload, &self.weights()?))
     }
 
     pub fn weights(&self) -> Result<Weights> {

@@ -9,7 +9,9 @@ const INLINED_ANYWAY: f64 = 120.0;
 pub const SMALLEST_COLD: u32 = 60;
 /// The part of its size that a function loses when it is compiled as cold, and that may be spent elsewhere.
 const SAVED_BY_COLD: f64 = 0.1;
-/// How many calls deep small callees are taken to be part of their callers.
+/// A large program has more cold code than a small one, but not much more hot code. This is about 100 kB.
+const LARGEST_ALLOWANCE: f64 = 40_000.0;
+/// How many calls deep inlined callees are taken to be part of their callers.
 const DEPTH: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -25,7 +27,7 @@ pub struct Budget {
 impl Budget {
     pub const OF_ESTIMATE: Self = Self { risk: 0.03, allowance: 0.0, largest_inlined: 500.0 };
     /// A model has named what is hot, so much more of the rest may be called cold.
-    pub const OF_MODEL: Self = Self { risk: 0.1, allowance: 0.1, largest_inlined: 2000.0 };
+    pub const OF_MODEL: Self = Self { risk: 0.1, allowance: 0.12, largest_inlined: 2000.0 };
 }
 
 /// The least count of a hot call at which hot inlining stays within the budget.
@@ -39,22 +41,34 @@ pub fn affordable_hot_count(program: &Program, profile: &Profile, budget: Budget
 
     let emitted = || (0..sizes.len()).filter(|&at| is_emitted(&program.functions[at], sizes[at]));
     let saved: f64 = emitted().filter(|&at| profile.functions[at].cold).map(|at| sizes[at]).sum();
-    let mut left = allowance * emitted().map(|at| sizes[at]).sum::<f64>() + SAVED_BY_COLD * saved;
+    let affordable =
+        (allowance * emitted().map(|at| sizes[at]).sum::<f64>()).min(LARGEST_ALLOWANCE) + SAVED_BY_COLD * saved;
 
-    let adds_bytes = |caller: usize, callee: usize| {
+    let may_add_bytes = |caller: usize, callee: usize| {
         let (from, to) = (&program.functions[caller], &program.functions[callee]);
         let is_moved = to.traits.internal && !to.traits.address_taken && sites[callee] == 1;
         let is_visible = to.units.is_empty() || from.units.iter().any(|unit| to.units.contains(unit));
-        let fits = (INLINED_ANYWAY..largest_inlined).contains(&sizes[callee]);
-        fits && caller != callee && is_visible && !is_moved && !to.traits.no_inline && !to.traits.always_inline
+        let is_inlined_anyway = sizes[callee] < INLINED_ANYWAY || to.traits.always_inline;
+        caller != callee && is_visible && !is_moved && !to.traits.no_inline && !is_inlined_anyway
     };
-    let mut costly: Vec<_> = calls().filter(|(caller, call)| adds_bytes(*caller, call.callee)).map(|it| it.1).collect();
-    costly.sort_by(|a, b| b.count.total_cmp(&a.count));
-    let first_unpaid = costly.iter().find(|call| {
-        left -= sizes[call.callee];
-        left < 0.0
+    let mut costly: Vec<_> = calls()
+        .filter(|(caller, call)| may_add_bytes(*caller, call.callee) && sizes[call.callee] < largest_inlined)
+        .map(|(caller, call)| (caller, call.callee, profile.functions[caller].site_count(call)))
+        .collect();
+    costly.sort_by(|a, b| b.2.total_cmp(&a.2));
+    let prefixes = Vec::from_iter(1..=costly.len());
+    let paid = prefixes.partition_point(|&hot| growth(&sizes, &costly[..hot], largest_inlined) <= affordable);
+    costly.get(paid).map_or(0.0, |first_unpaid| first_unpaid.2 * 1.01)
+}
+
+/// What inlining `calls` adds. A callee brings along the calls that were inlined into it.
+fn growth(sizes: &[f64], calls: &[(usize, usize, f64)], largest_inlined: f64) -> f64 {
+    let grown = (0..DEPTH).fold(sizes.to_vec(), |before, _| {
+        let mut after = sizes.to_vec();
+        calls.iter().for_each(|&(caller, callee, _)| after[caller] += before[callee].min(largest_inlined));
+        after
     });
-    first_unpaid.map_or(0.0, |call| call.count * 1.01)
+    grown.iter().zip(sizes).map(|(grown, size)| grown - size).sum()
 }
 
 fn is_emitted(function: &Function, size: f64) -> bool {
@@ -112,6 +126,13 @@ mod tests {
         assert!(affordable_hot_count(&program, &profile, Budget::OF_ESTIMATE) > 1000.0);
         profile.functions[2].cold = true;
         assert!((10.001..1000.0).contains(&affordable_hot_count(&program, &profile, Budget::OF_ESTIMATE)));
+    }
+
+    #[test]
+    fn an_inlined_callee_brings_along_what_was_inlined_into_it() {
+        let calls = [(0, 1, 9.0), (1, 2, 9.0)];
+        assert_eq!(growth(&[100.0, 200.0, 300.0], &calls, 2000.0), 300.0 + 500.0);
+        assert_eq!(growth(&[100.0, 200.0, 300.0], &calls, 400.0), 300.0 + 400.0);
     }
 
     #[test]

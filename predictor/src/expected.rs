@@ -9,16 +9,14 @@ use crate::budget::{Budget, SMALLEST_COLD, affordable_hot_count, coldest};
 use crate::context::Context;
 use crate::flow::conserve::conserve;
 use crate::local::{Local, rates};
-use crate::predict::estimate_locals;
+use crate::predict::StaticEstimate;
 use crate::rank::{Ranker, USUAL_COST, is_ranked};
 use crate::weights::Task;
-use crate::{Claims, Weights, Workload, assemble, predict_with};
+use crate::{Claims, Weights, Workload, assemble};
 
 const USUAL_SIZE: f64 = 150.0;
-/// As parts of the hot count: a function with more calls is never cold, and neither is one with a line that runs more
-/// often by a model's counts.
+/// A function with more calls than this part of the hot count is never cold.
 const NEVER_COLD: f64 = 0.3;
-const COLD_BY_MODEL: f64 = 0.05;
 /// In a unit alone, as multiples of the mean function's: the least count of a hot call, the most expected work of a
 /// cold function of usual size, and the mean line below which a function is made small when the goal is size.
 const HOT_ALONE: f64 = 2.0;
@@ -38,23 +36,23 @@ pub fn predict_for_compiler(
     weights: &Weights,
 ) -> CompilerProfile {
     let has_claims = *claims != Claims::default();
-    let stated = has_claims.then(|| predict_with(program, claims, workload, weights).profile);
-    if let Some(profile) = stated.as_ref().filter(|_| claims.functions.iter().any(|claim| claim.measured)) {
-        return CompilerProfile { hotness: Hotness::of(profile), profile: profile.clone() };
+    let mut estimate = StaticEstimate::of(program, workload, weights);
+    let mut profile = match has_claims {
+        true => estimate.with_claims(program, claims),
+        false => from_expected(program, &estimate.locals, &estimate.expected.calls, &estimate.expected.costs),
+    };
+    if claims.functions.iter().any(|claim| claim.measured) {
+        return CompilerProfile { hotness: Hotness::of(&profile), profile };
     }
-    let context = Context::new(program, workload);
-    let locals = estimate_locals(&context, weights);
-    let expected = Ranker::new(&context, &locals).expectation(weights, workload);
-    let mut profile = stated.unwrap_or_else(|| conserved(program, &locals, &expected.calls, &expected.costs));
     let Some(mut hotness) = Hotness::of(&profile) else { return CompilerProfile { profile, hotness: None } };
 
     let budget = if has_claims { Budget::OF_MODEL } else { Budget::OF_ESTIMATE };
     // Without the compiler's help, too many calls are unknown to tell what does not run.
-    for at in expected.shares.iter().filter(|_| program.from_compiler).flat_map(|it| coldest(program, it, budget.risk))
-    {
+    let shares = estimate.expected.shares.filter(|_| program.from_compiler);
+    for at in shares.iter().flat_map(|shares| coldest(program, shares, budget.risk)) {
         let function = &mut profile.functions[at];
         let is_vouched_for = function.is_stated() && function.calls != Some(0.0);
-        function.cold = !is_vouched_for && (!has_claims || function.hottest_line() < COLD_BY_MODEL * hotness.hot_count);
+        function.cold = !is_vouched_for && (!has_claims || function.hottest_line() < hotness.hot_count);
     }
     hotness.hot_count = hotness.hot_count.max(affordable_hot_count(program, &profile, budget));
     spare_the_warm(&mut profile, hotness);
@@ -65,7 +63,7 @@ pub fn predict_for_compiler(
 pub(crate) fn of_unit_alone(context: &Context, locals: &[Local], weights: &Weights) -> CompilerProfile {
     let (unit, ranker) = (context.program, Ranker::of_unit(context, locals));
     let [calls, time] = [Task::UnitCalls, Task::UnitTime].map(|task| ranker.heat(weights, task));
-    let mut profile = conserved(unit, locals, &calls, &Vec::from_iter(time.iter().map(|time| time * USUAL_COST)));
+    let mut profile = from_expected(unit, locals, &calls, &Vec::from_iter(time.iter().map(|time| time * USUAL_COST)));
     for (id, function) in unit.own_functions().filter(|_| unit.from_compiler && weights.knows(Task::UnitTime)) {
         let density = (calls[id.index()] + time[id.index()]) / 2.0 / (f64::from(function.size()) / USUAL_SIZE).sqrt();
         profile.functions[id.index()].cold = function.size() >= SMALLEST_COLD && density < COLD_ALONE;
@@ -77,7 +75,7 @@ pub(crate) fn of_unit_alone(context: &Context, locals: &[Local], weights: &Weigh
 }
 
 /// A function with a long loop has much time for few calls, so it gets the calls that its time implies.
-fn conserved(program: &Program, locals: &[Local], calls: &[f64], costs: &[f64]) -> Profile {
+fn from_expected(program: &Program, locals: &[Local], calls: &[f64], costs: &[f64]) -> Profile {
     let per_call = assemble::costs_per_call(program, locals);
     let guess =
         |at: usize| is_ranked(&program.functions[at]).then(|| calls[at].max(costs[at] / per_call[at].max(USUAL_COST)));

@@ -4,28 +4,27 @@
 //! function's flow. `flow` turns probabilities into counts, `rank` corrects them, `overrides` applies a forecast's
 //! claims, and `assemble` writes the Profile. `expected` makes the counts that a compiler gets, within `budget`, and
 //! `unit` those of one translation unit. `measured` turns a run's counts into claims, and `frozen` works out
-//! the part of a forecast that needs the whole program. `train` learns the weights.
+//! the part of a forecast that needs the whole program. The public modules are what training needs.
 
-mod assemble;
+pub mod assemble;
 mod budget;
-mod context;
+pub mod context;
 mod correlations;
-mod dominance;
+pub mod dominance;
 mod expected;
 mod explain;
-mod features;
-mod flow;
+pub mod features;
+pub mod flow;
 mod frozen;
-mod local;
+pub mod local;
 mod measured;
-mod overrides;
+pub mod overrides;
 mod phase;
 mod predict;
-mod rank;
+pub mod rank;
 mod static_locals;
-mod train;
 mod unit;
-mod weights;
+pub mod weights;
 mod words;
 mod workload;
 
@@ -35,8 +34,7 @@ pub use explain::{Explanation, Reason, Step};
 pub use flow::branches::by_line as branches_by_line;
 pub use frozen::frozen_part;
 pub use measured::{Counted, Measured, claims_of_runs};
-pub use predict::{Prediction, from_weights, predict, predict_with};
-pub use train::{LEAST_PROGRAMS, Run, Trainer};
+pub use predict::{Prediction, estimate_locals, from_weights, predict, predict_with};
 pub use unit::predict_unit;
 pub use weights::{Weights, WeightsError};
 pub use workload::Workload;

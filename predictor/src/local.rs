@@ -11,17 +11,21 @@ use crate::features::target;
 use crate::flow::blocks::{BlockFlow, loops_around, normalise};
 use crate::flow::calls::Rates;
 use crate::flow::counts;
+use crate::static_locals;
 use crate::weights::{Task, Weights, softmax};
 
 /// The iterations of a loop that outside code runs around a callback.
 const CALLBACK_ITERATIONS: f64 = 50.0;
 /// The least and the most that a guessed loop's header runs for each entry.
 const TRIPS: (f64, f64) = (3.0, 5000.0);
-/// What LLVM assumes of any loop. A lower guess would keep it from unrolling and vectorising, so none is made where
-/// it could.
-const KERNEL_TRIPS: f64 = 32.0;
-/// The probability of a successor that ends the program or throws, beside one that does not.
-const NO_RETURN: f64 = 1e-5;
+/// LLVM hardly vectorises a loop that it takes to have under 16 trips, so no such guess is made where it could.
+const KERNEL_TRIPS: f64 = 20.0;
+/// The weight of a guessed trip count in the odds of its loop's exits.
+const SAY_OF_TRIPS: f64 = 0.65;
+/// A guessed trip count is too often wrong to make an exit rare. Only the branch's own features can put it below this.
+const LEAST_GUESSED_EXIT: f64 = 1.0 / 64.0;
+/// The probability of a successor that ends the program, throws or initialises a `static`, beside one that does not.
+const ALMOST_NEVER: f64 = 1e-5;
 /// The factor on a successor that decodes, beside one that encodes as the workload does, or the other way round. Too
 /// few branches choose a mode for this to be learned.
 const OTHER_MODE: f64 = 0.01;
@@ -48,7 +52,7 @@ impl Local {
         let function = &context.program[id];
         let mut probabilities: Vec<_> = function.blocks.iter().map(without_choice).collect();
         let mut fixed = vec![false; function.blocks.len()];
-        let mut trips = Vec::new();
+        let mut trips: Vec<Trips> = Vec::new();
         if function.blocks.iter().any(is_choice) || !function.loops.is_empty() {
             let dominance = Dominance::of(context, function);
             let bodies = loops::bodies(context, function, &dominance);
@@ -58,9 +62,7 @@ impl Local {
                     .collect();
                 (probabilities[from], fixed[from]) = choose(weights, correlations, &successors, block);
             }
-            trips.extend(
-                bodies.iter().enumerate().map(|(at, body)| Some(loop_trips(context, weights, function, at, body))),
-            );
+            trips.extend(bodies.iter().enumerate().map(|(at, body)| loop_trips(context, weights, function, at, body)));
         }
         let shares = |(_, call): (_, &CallSite)| match call.targets[..] {
             [] | [_] => vec![1.0; call.targets.len()],
@@ -72,7 +74,7 @@ impl Local {
             }
         };
         Self {
-            flow: BlockFlow::solve(function, probabilities, &trips, &fixed),
+            flow: flow_with_loops(function, probabilities, &trips, &fixed),
             shares: function.call_sites().map(shares).collect(),
         }
     }
@@ -162,8 +164,11 @@ fn choose<'a>(
     if let Some((share, 1.0)) = first.share_of_callers().filter(|_| all_callers_known)
         && (share == 0.0 || share == 1.0)
     {
-        let probability = share.clamp(NO_RETURN, 1.0 - NO_RETURN);
+        let probability = share.clamp(ALMOST_NEVER, 1.0 - ALMOST_NEVER);
         return (vec![probability, 1.0 - probability], true);
+    }
+    if static_locals::is_guard(function, block) {
+        return (vec![ALMOST_NEVER, 1.0 - ALMOST_NEVER], true);
     }
     let mut probabilities: Vec<_> = successors.iter().map(|successor| successor.score(weights)).collect();
     if !function.traits.library {
@@ -182,21 +187,56 @@ fn choose<'a>(
             .iter_mut()
             .zip(&block.successors)
             .filter(|successor| never_returns(successor.1))
-            .for_each(|successor| *successor.0 = NO_RETURN);
+            .for_each(|successor| *successor.0 = ALMOST_NEVER);
         normalise(&mut probabilities);
         return (probabilities, block.successors.len() == 2 && block.successors.iter().any(never_returns));
     }
     (probabilities, matches!(&block.exit, Exit::Branch(condition) if condition.expected.is_some()))
 }
 
-fn loop_trips(context: &Context, weights: &Weights, function: &Function, index: usize, body: &Body) -> f64 {
+/// How often a loop's header runs for each entry.
+#[derive(Clone, Copy)]
+enum Trips {
+    Imposed(f64),
+    /// A second opinion, beside the probabilities of the loop's exits.
+    Guessed(f64),
+}
+
+fn loop_trips(context: &Context, weights: &Weights, function: &Function, index: usize, body: &Body) -> Trips {
     let this = &function.loops[index];
     let is_tested_first = body.exits.iter().any(|exit| exit.0 == this.header as usize)
         && function.blocks[this.header as usize].calls.is_empty();
     let bound = this.trip_count.map(|count| count as f64 + f64::from(is_tested_first));
     if let (Some(bound), 0..=1) = (bound, body.exits.len()) {
-        return bound;
+        return Trips::Imposed(bound);
     }
     let guess = weights.score(Task::Trips, |features| loops::describe(features, context, function, index, body)).exp();
-    guess.clamp(if body.is_kernel() { KERNEL_TRIPS } else { TRIPS.0 }, TRIPS.1).min(bound.unwrap_or(f64::MAX))
+    let within = |least: f64, most: f64| guess.clamp(least, most).min(bound.unwrap_or(f64::MAX));
+    match body.exits.len() {
+        0 => Trips::Imposed(within(TRIPS.0, TRIPS.1)),
+        1 if body.is_kernel() => Trips::Imposed(within(KERNEL_TRIPS, 1.0 / LEAST_GUESSED_EXIT)),
+        _ => Trips::Guessed(within(TRIPS.0, TRIPS.1)),
+    }
+}
+
+/// The odds of an exit are a geometric mean of its branch's own and of those that its loop's guessed trip count
+/// implies. That is better calibrated than either.
+fn flow_with_loops(function: &Function, own: Vec<Vec<f64>>, trips: &[Trips], fixed: &[bool]) -> BlockFlow {
+    let all: Vec<_> = trips.iter().map(|&(Trips::Imposed(trips) | Trips::Guessed(trips))| Some(trips)).collect();
+    let imposed: Vec<_> =
+        trips.iter().map(|it| if let Trips::Imposed(trips) = *it { Some(trips) } else { None }).collect();
+    if all == imposed {
+        return BlockFlow::solve(function, own, &all, fixed);
+    }
+    let mut probabilities = BlockFlow::solve(function, own.clone(), &all, fixed).probabilities;
+    for (fitted, own) in probabilities.iter_mut().zip(&own).filter(|(fitted, own)| fitted != own) {
+        fitted
+            .iter_mut()
+            .zip(own)
+            .for_each(|(fitted, own)| *fitted = fitted.powf(SAY_OF_TRIPS) * own.powf(1.0 - SAY_OF_TRIPS));
+        normalise(fitted);
+        fitted.iter_mut().zip(own).for_each(|(fitted, own)| *fitted = fitted.max(own.min(LEAST_GUESSED_EXIT)));
+        normalise(fitted);
+    }
+    BlockFlow::solve(function, probabilities, &imposed, fixed)
 }

@@ -7,7 +7,7 @@ use crate::context::{Context, external_calls};
 use crate::correlations::Correlations;
 use crate::flow::calls::propagate;
 use crate::local::{Local, rates};
-use crate::rank::{Estimate, Ranker};
+use crate::rank::{Estimate, Expectation, Ranker};
 use crate::{Claims, Weights, Workload, assemble, overrides};
 
 #[derive(Clone, Debug)]
@@ -23,39 +23,60 @@ pub fn predict(program: &Program, claims: &Claims, workload: &Workload) -> Predi
 }
 
 pub fn predict_with(program: &Program, claims: &Claims, workload: &Workload, weights: &Weights) -> Prediction {
-    let context = Context::new(program, workload);
-    let mut locals = estimate_locals(&context, weights);
-    let external = external_calls(program);
-    let mut ranker = Ranker::new(&context, &locals);
-    let Estimate { calls: estimate, costs: estimated_costs } = ranker.estimate(weights, workload);
-    let correction = ratios(&estimate, &ranker.flow);
+    let mut estimate = StaticEstimate::of(program, workload, weights);
+    let profile = estimate.with_claims(program, claims);
+    Prediction { profile, locals: estimate.locals, weights: weights.clone() }
+}
 
-    overrides::claimed_lines(program, claims, &mut locals);
-    let pinned = overrides::pinned_calls(program, claims, &estimate);
-    overrides::claimed_targets(program, &pinned, &mut locals);
-    overrides::stated_targets(program, claims, &mut locals);
-    let has_claims = *claims != Claims::default();
-    let ceiling = overrides::ceiling_of_guesses(claims);
-    let mut calls = match has_claims {
-        true => overrides::fill_in(program, claims, &locals, &pinned, &external, &correction, ceiling),
-        false => estimate.clone(),
-    };
-    let counted = claims.functions.iter().filter(|claim| claim.calls.is_some_and(|calls| calls > 0.0));
-    let counted: Vec<_> = counted.flat_map(|claim| &claim.functions).map(|id| id.index()).collect();
-    overrides::impose_ranking(program, &claims.by_calls, &counted, &mut calls);
-    overrides::blend(&mut calls, &estimate, claims.doubt);
+/// What the weights alone say of a whole program.
+pub(crate) struct StaticEstimate {
+    pub locals: Vec<Local>,
+    pub expected: Expectation,
+    ranked: Estimate,
+    /// The factor by which the ranker changed each function's conserved calls.
+    correction: Vec<f64>,
+}
 
-    let mut profile = assemble::profile(program, &locals, &calls, &external);
-    let implied: Vec<_> = profile.functions.iter().map(|function| function.cost.unwrap_or(0.0)).collect();
-    let mut costs = if has_claims { implied } else { estimated_costs.clone() };
-    overrides::impose_ranking(program, &claims.by_time, &[], &mut costs);
-    overrides::blend(&mut costs, &estimated_costs, claims.doubt);
-    for ((function, cost), pinned) in profile.functions.iter_mut().zip(costs).zip(pinned) {
-        function.cost = Some(cost);
-        function.calls_origin = if pinned.is_some() { Origin::Model } else { Origin::Estimate };
+impl StaticEstimate {
+    pub fn of(program: &Program, workload: &Workload, weights: &Weights) -> Self {
+        let context = Context::new(program, workload);
+        let locals = estimate_locals(&context, weights);
+        let mut ranker = Ranker::new(&context, &locals);
+        let (ranked, expected) = ranker.finish(weights, workload);
+        Self { correction: ratios(&ranked.calls, &ranker.flow), locals, expected, ranked }
     }
-    mark_claims(claims, &mut profile);
-    Prediction { profile, locals, weights: weights.clone() }
+
+    /// Leaves the claimed lines and targets in `locals`.
+    pub fn with_claims(&mut self, program: &Program, claims: &Claims) -> Profile {
+        let Self { locals, ranked: Estimate { calls: estimate, costs: estimated_costs }, correction, .. } = self;
+        let external = external_calls(program);
+        overrides::claimed_lines(program, claims, locals);
+        let pinned = overrides::pinned_calls(program, claims, estimate);
+        overrides::claimed_targets(program, &pinned, locals);
+        overrides::stated_targets(program, claims, locals);
+        let has_claims = *claims != Claims::default();
+        let ceiling = overrides::ceiling_of_guesses(claims);
+        let mut calls = match has_claims {
+            true => overrides::fill_in(program, claims, locals, &pinned, &external, correction, ceiling),
+            false => estimate.clone(),
+        };
+        let counted = claims.functions.iter().filter(|claim| claim.calls.is_some_and(|calls| calls > 0.0));
+        let counted: Vec<_> = counted.flat_map(|claim| &claim.functions).map(|id| id.index()).collect();
+        overrides::impose_ranking(program, &claims.by_calls, &counted, &mut calls);
+        overrides::blend(&mut calls, estimate, claims.doubt);
+
+        let mut profile = assemble::profile(program, locals, &calls, &external);
+        let implied: Vec<_> = profile.functions.iter().map(|function| function.cost.unwrap_or(0.0)).collect();
+        let mut costs = if has_claims { implied } else { estimated_costs.clone() };
+        overrides::impose_ranking(program, &claims.by_time, &[], &mut costs);
+        overrides::blend(&mut costs, estimated_costs, claims.doubt);
+        for ((function, cost), pinned) in profile.functions.iter_mut().zip(costs).zip(pinned) {
+            function.cost = Some(cost);
+            function.calls_origin = if pinned.is_some() { Origin::Model } else { Origin::Estimate };
+        }
+        mark_claims(claims, &mut profile);
+        profile
+    }
 }
 
 /// The profile that follows from the weights that the analysis put on the branches: measured counts, or LLVM's guesses.
@@ -75,7 +96,7 @@ pub fn from_weights(program: &Program) -> Profile {
     Profile { scale: Scale::Absolute, ..profile }
 }
 
-pub(crate) fn estimate_locals(context: &Context, weights: &Weights) -> Vec<Local> {
+pub fn estimate_locals(context: &Context, weights: &Weights) -> Vec<Local> {
     let (ids, correlations) = (Vec::from_iter(context.program.ids()), Correlations::of(context, weights));
     ids.into_par_iter().map(|id| Local::estimate(context, weights, &correlations, id)).collect()
 }

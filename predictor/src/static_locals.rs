@@ -44,11 +44,13 @@ pub fn run_once(function: &mut Cow<Function>, claim: &Claim) -> Vec<LineBranches
 
 /// Each block that tests a guard, the block that takes the guard's lock, and the block after the initialiser.
 fn guards(function: &Function) -> Vec<(usize, usize, usize)> {
-    let guard = |(at, block): (usize, &Block)| {
-        let &[acquire, join] = &block.successors[..] else { return None };
-        let next = &function.blocks[acquire as usize];
-        let acquires = next.calls.iter().any(|call| call.external.as_deref() == Some(ACQUIRE));
-        (acquires && next.successors.contains(&join)).then_some((at, acquire as usize, join as usize))
-    };
-    function.blocks.iter().enumerate().filter_map(guard).collect()
+    let blocks = function.blocks.iter().enumerate().filter(|(_, block)| is_guard(function, block));
+    blocks.map(|(at, block)| (at, block.successors[0] as usize, block.successors[1] as usize)).collect()
+}
+
+/// Whether the block's first successor leads to an initialiser, and its second past it.
+pub fn is_guard(function: &Function, block: &Block) -> bool {
+    let &[acquire, join] = &block.successors[..] else { return false };
+    let next = &function.blocks[acquire as usize];
+    next.calls.iter().any(|call| call.external.as_deref() == Some(ACQUIRE)) && next.successors.contains(&join)
 }

@@ -90,7 +90,7 @@ impl Weights {
     }
 
     /// `name` starts with the task's.
-    pub(crate) fn set(&mut self, name: &str, row: Row) {
+    pub fn set(&mut self, name: &str, row: Row) {
         if self.rows.insert(hash(HASH_START, name), row).is_none() {
             self.names.push(name.to_owned());
         }

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use dynamis_handover::{SampleProfile, Scaling};
+use dynamis_model::Hotness;
 use dynamis_pipeline::measured::read_for_program;
 use dynamis_pipeline::outputs::{Kind, ensure_replaceable};
 use dynamis_pipeline::prediction::PredictionArgs;
 use dynamis_pipeline::source::SourceArgs;
+use dynamis_predictor::CompilerProfile;
 use dynamis_profile::{ProfileFile, write_profile};
 
 use super::Outcome;
@@ -49,21 +51,25 @@ pub fn run(args: Args) -> Result<Outcome> {
     };
     ensure_replaceable(&args.output, kind)?;
     let analysis = args.source.analyze()?;
-    let file = if args.from.is_empty() {
-        let mut profile = args.prediction.predict(&analysis)?.profile;
-        dynamis_pipeline::runs::fingerprint_from(&analysis.program, &mut profile);
-        ProfileFile::from(profile)
-    } else {
-        read_for_program(&args.from, args.binary.as_deref(), &analysis)?
-    };
-    let output = args.output.display();
+    let measured = (!args.from.is_empty()).then(|| read_for_program(&args.from, args.binary.as_deref(), &analysis));
+    let (measured, output) = (measured.transpose()?, args.output.display());
     match args.format {
         Format::Dynamis => {
+            let predicted = || {
+                let mut profile = args.prediction.predict(&analysis)?.profile;
+                dynamis_pipeline::runs::fingerprint_from(&analysis.program, &mut profile);
+                anyhow::Ok(profile.into())
+            };
+            let file = measured.map_or_else(predicted, Ok)?;
             write_profile(&args.output, &file)?;
             eprintln!("Wrote {} functions to {output}.", file.profile.functions.len());
         }
         Format::Llvm => {
-            let text = SampleProfile::new(&file.profile, &Scaling::of_program(&file.profile, false)).to_llvm_text();
+            let CompilerProfile { profile, hotness } = match measured {
+                Some(ProfileFile { profile, .. }) => CompilerProfile { hotness: Hotness::of(&profile), profile },
+                None => args.prediction.for_compiler(&analysis, &args.prediction.claims(&analysis)?)?,
+            };
+            let text = SampleProfile::new(&profile, &Scaling::new(&profile, hotness, false)).to_llvm_text();
             ensure!(
                 !text.is_empty() || args.from.is_empty(),
                 "the measured profile has no line counts, which a sample profile needs. Build the program with -g, \
@@ -74,7 +80,7 @@ pub fn run(args: Args) -> Result<Outcome> {
                 "no function has both a linker symbol and line counts, which a sample profile needs. \
                  Give the path of a compile_commands.json, or use `dynamis build`"
             );
-            if !file.profile.has_discriminators && args.from.is_empty() {
+            if !profile.has_discriminators && args.from.is_empty() {
                 eprintln!("note: with no compile database, all the code on one line gets one count, which gains less");
             }
             dynamis_files::write(&args.output, text)?;

@@ -7,8 +7,8 @@ use dynamis_analyzer::{BlockWeights, Options};
 use dynamis_evaluation::corpus;
 use dynamis_evaluation::corpus::CorpusArgs;
 use dynamis_pipeline::outputs::{Kind, ensure_folder, ensure_replaceable};
-use dynamis_predictor::{LEAST_PROGRAMS, Run, Trainer};
 use dynamis_spec_harness::corpus::Entry;
+use dynamis_training::{LEAST_PROGRAMS, Run, Trainer};
 
 use super::Outcome;
 

@@ -62,6 +62,31 @@ fn counted_loops_give_exact_calls_and_error_paths_almost_none() {
     }
 }
 
+/// The probability that each two-way branch of `function` goes to its first successor, in the order of the blocks.
+fn probabilities(file: &str, source: &str, function: &str) -> Vec<f64> {
+    let project = Project::new(&[(file, source)]);
+    let unit = json!({"directory": project.root(), "file": file, "arguments": [llvm("clang"), "-O2", "-c", file]});
+    project.write("compile_commands.json", json!([unit]).to_string());
+    project.dynamis(&["profile", "-o", "predicted.json"]).succeeds();
+    let profile = dynamis_profile::read_profile(&project.path("predicted.json")).unwrap().profile;
+    let function = profile.functions.iter().find(|it| it.key.name == function).unwrap();
+    function.branches.iter().map(|branch| branch.probability).collect()
+}
+
+#[test]
+fn a_guessed_trip_count_makes_no_exit_rare() {
+    let search = "int skip(const char *p, const char *end) {\n  int n = 0;
+  while (p < end && *p != ' ' && *p != '\\n' && *p != ',')\n    n += *p++;\n  return n;\n}\n";
+    let all = probabilities("search.c", search, "skip");
+    assert!(all.len() >= 4 && all.iter().all(|probability| (0.01..0.99).contains(probability)), "{all:?}");
+}
+
+#[test]
+fn a_static_variable_is_hardly_ever_initialised() {
+    let source = "int compute();\nint cached() {\n  static int value = compute();\n  return value;\n}\n";
+    assert!(probabilities("cached.cc", source, "cached")[0] < 1e-4);
+}
+
 #[test]
 fn the_threshold_keeps_only_hot_functions() {
     let ranking = ranking(&project(), &["--min-calls", "4000"]);

@@ -12,6 +12,7 @@ const MAGIC: u64 = u64::from_be_bytes(*b"SPROF42\x04");
 const VERSION: u64 = 103;
 const SUMMARY: u64 = 1;
 const NAMES: u64 = 2;
+const SYMBOL_LIST: u64 = 3;
 const OFFSETS: u64 = 4;
 const FUNCTIONS: u64 = 32;
 
@@ -35,15 +36,20 @@ impl SampleProfile {
         text
     }
 
+    /// A cold function is only named, in the list of symbols, and LLVM then gives it a count of 0. Counts of 1 would
+    /// not do: fitted to a loop, they can leave its exit with none, and the loop then seems to run billions of times.
     pub fn to_llvm_binary(&self) -> Vec<u8> {
-        let targets = self.0.values().flat_map(|function| function.lines.values()).flat_map(|line| line.targets.keys());
-        let symbols: BTreeSet<&String> = self.0.keys().chain(targets).collect();
+        let cold = self.0.iter().filter(|(_, function)| function.is_cold);
+        let cold = cold.flat_map(|(symbol, _)| symbol.bytes().chain([0])).collect();
+        let lines = self.running().flat_map(|(_, function)| function.lines.values());
+        let targets = lines.flat_map(|line| line.targets.keys());
+        let symbols: BTreeSet<&String> = self.running().map(|(symbol, _)| symbol).chain(targets).collect();
         let index: BTreeMap<&String, u64> = symbols.iter().copied().zip(0..).collect();
         let mut names = numbers([symbols.len() as u64]);
         symbols.iter().for_each(|symbol| names.extend(symbol.bytes().chain([0])));
 
-        let (mut functions, mut offsets) = (Vec::new(), numbers([self.0.len() as u64]));
-        for (symbol, function) in &self.0 {
+        let (mut functions, mut offsets) = (Vec::new(), numbers([self.running().count() as u64]));
+        for (symbol, function) in self.running() {
             offsets.extend(numbers([index[symbol], functions.len() as u64]));
             functions.extend(numbers([function.calls, index[symbol], function.total(), function.lines.len() as u64]));
             for (&(offset, discriminator), line) in &function.lines {
@@ -53,7 +59,13 @@ impl SampleProfile {
             let inlined_callees = 0;
             functions.push(inlined_callees);
         }
-        with_section_table(&[(SUMMARY, summary()), (NAMES, names), (OFFSETS, offsets), (FUNCTIONS, functions)])
+        with_section_table(&[
+            (SUMMARY, summary()),
+            (NAMES, names),
+            (OFFSETS, offsets),
+            (FUNCTIONS, functions),
+            (SYMBOL_LIST, cold),
+        ])
     }
 }
 
@@ -97,7 +109,10 @@ mod tests {
     fn llvm_reads_from_the_binary_form_what_the_text_says() {
         let calling = LineSamples { count: 3_000_000_000, targets: BTreeMap::from([("far".into(), 200)]) };
         let lines = BTreeMap::from([((1, 0), LineSamples { count: 7, ..LineSamples::default() }), ((2, 300), calling)]);
-        let profile = SampleProfile(BTreeMap::from([("f".into(), FunctionSamples { first_line: 4, calls: 7, lines })]));
+        let profile = SampleProfile(BTreeMap::from([(
+            "f".into(),
+            FunctionSamples { first_line: 4, calls: 7, is_cold: false, lines },
+        )]));
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, profile.to_llvm_binary()).unwrap();
         let mut profdata = Command::new(llvm_tool(&find_clang().unwrap(), "llvm-profdata").unwrap());

@@ -15,6 +15,8 @@ pub struct SampleProfile(pub BTreeMap<String, FunctionSamples>);
 pub struct FunctionSamples {
     pub first_line: u32,
     pub calls: u64,
+    /// It does not run. Its lines have a count of 1 even so, for formats that take a function with none for unknown.
+    pub is_cold: bool,
     /// By distance from the first line, and discriminator. Never empty: clang would ignore the function.
     pub lines: BTreeMap<(u16, u32), LineSamples>,
 }
@@ -37,9 +39,14 @@ impl SampleProfile {
         samples
     }
 
+    pub fn running(&self) -> impl Iterator<Item = (&String, &FunctionSamples)> + Clone {
+        self.0.iter().filter(|(_, function)| !function.is_cold)
+    }
+
     /// A compiler knows functions by name alone, so of several static functions of one name the hottest stays.
     pub fn add(&mut self, symbol: String, function: FunctionSamples) {
-        if self.0.get(&symbol).is_none_or(|known| function.total() > known.total()) {
+        let heat = |function: &FunctionSamples| (!function.is_cold, function.total());
+        if self.0.get(&symbol).is_none_or(|known| heat(&function) > heat(known)) {
             self.0.insert(symbol, function);
         }
     }
@@ -65,8 +72,8 @@ fn function_samples(profile: &Profile, scaling: &Scaling, at: usize) -> Function
         let line = lines.entry(position(place)).or_default();
         line.count = line.count.max(scaling.line(at, count));
     }
-    // A function with no samples at all is taken for unknown, not for cold.
-    if lines.values().all(|line| line.count == 0) {
+    let is_cold = lines.values().all(|line| line.count == 0);
+    if is_cold {
         lines.values_mut().for_each(|line| line.count = 1);
     }
     for call in function.callees.iter().filter(|call| call.indirect) {
@@ -77,5 +84,5 @@ fn function_samples(profile: &Profile, scaling: &Scaling, at: usize) -> Function
         }
     }
     let calls = function.calls.or(function.lines.first().map(|line| line.1)).unwrap_or(0.0);
-    FunctionSamples { first_line: function.key.line, calls: scaling.line(at, calls), lines }
+    FunctionSamples { first_line: function.key.line, calls: scaling.line(at, calls), is_cold, lines }
 }

@@ -11,11 +11,11 @@ use dynamis_handover::SampleProfile;
 use dynamis_project::{Goal, LayoutExtent};
 use dynamis_toolchain as toolchain;
 
-use super::{Compiler, Handover, Request, words};
+use super::{Compiler, Handover, Request, identity, words};
 use crate::call::Call;
 use crate::counts::Knowledge;
 use crate::inputs::Inputs;
-use crate::store::Store;
+use crate::store::{Store, digest};
 
 pub struct Clang;
 
@@ -41,12 +41,15 @@ impl Compiler for Clang {
             _ if has_own_record => Vec::new(),
             false => record.flat_map(|word| ["-Xclang".into(), word.into()]).collect(),
             // sccache keeps nothing that has an `-Xclang` it does not know, unless that is one word.
-            true if toolchain::Clang::at(call.compiler()).is_some_and(|clang| clang.version >= 16) => {
-                record.map(|word| format!("-Xclang={word}")).collect()
-            }
+            true if is_at_least(16, call, store) => record.map(|word| format!("-Xclang={word}")).collect(),
             true => Vec::new(),
         };
         let mut flags = flags(request, &profile);
+        if is_at_least(19, call, store) {
+            // Without an attribute, only the late passes make a cold function small.
+            let attribute = if request.goal == Goal::Size { "minsize" } else { "optsize" };
+            flags.extend(["-mllvm".into(), format!("-pgo-cold-func-opt={attribute}")]);
+        }
         if request.choices.link_time_optimisation && !request.choices.debug_info {
             // Tracking lines puts the folder into the bitcode, whose hash names the static functions that LTO exports.
             flags.push(format!("-fdebug-prefix-map={}=.", call.directory.display()));
@@ -78,6 +81,12 @@ impl Compiler for Clang {
     }
 }
 
+fn is_at_least(least: u32, call: &Call, store: &Store) -> bool {
+    let key = format!("compilers/version-{}", digest(identity(call.compiler())));
+    let asked = || Some(toolchain::Clang::at(call.compiler())?.version).inspect(|version| store.put(&key, version));
+    store.get(&key).or_else(asked).is_some_and(|version| version >= least)
+}
+
 pub fn flags(request: &Request, profile: &Path) -> Vec<String> {
     let mut flags = vec![format!("-fprofile-sample-use={}", profile.display()), "-fno-crash-diagnostics".into()];
     let mut for_llvm = code_generation(request.goal, request.is_estimate, request.may_rename_sections());
@@ -104,7 +113,13 @@ fn link_time_flags(inputs: &Inputs) -> Vec<String> {
 
 fn code_generation(goal: Goal, is_estimate: bool, may_rename_sections: bool) -> Vec<String> {
     let mut flags = vec!["-enable-ext-tsp-block-placement".to_string()];
+    // With a profile, LLVM duplicates tails only in hot code. Code that is neither hot nor cold would lose by it.
+    flags.extend((goal == Goal::Speed).then(|| "-tail-dup-profile-percent-threshold=0".into()));
     flags.extend(hot_inlining(goal, is_estimate).map(|cost| format!("-hot-callsite-threshold={cost}")));
+    if goal == Goal::Size && !is_estimate {
+        // What is hot is known well enough to spend no bytes on any other block or call.
+        flags.extend(words("-pgso-lwss-only=false -inlinedefault-threshold=75 -inlinehint-threshold=150"));
+    }
     // LLVM peels a loop that it takes to have few trips, which only adds bytes where the count is a guess.
     flags.extend(is_estimate.then(|| "-unroll-peel-max-count=0".into()));
     flags.extend((!may_rename_sections).then(|| "-profile-guided-section-prefix=false".into()));

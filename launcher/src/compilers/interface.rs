@@ -1,7 +1,7 @@
 //! What the launcher asks of a compiler with the command line of `cc`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use dynamis_handover::{GccCounters, SampleProfile};
@@ -89,4 +89,11 @@ impl Request<'_> {
     pub(super) fn may_rename_sections(&self) -> bool {
         matches!(self.layout, Some(LayoutExtent::Functions | LayoutExtent::Blocks))
     }
+}
+
+/// Changes when another compiler is installed under the same name.
+pub fn identity(compiler: &Path) -> String {
+    let file = which::which(compiler).ok();
+    let stamp = file.as_ref().and_then(|file| file.metadata().ok()).map(|about| (about.len(), about.modified().ok()));
+    format!("{file:?} {stamp:?}")
 }

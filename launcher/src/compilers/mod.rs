@@ -15,8 +15,8 @@ use dynamis_toolchain::driver::real_name;
 use dynamis_toolchain::version_banner;
 
 pub use self::gcc::GraphCommand;
-use self::interface::words;
 pub use self::interface::{Compiler, Handover, PROFILE_DESCRIPTOR, Request, UnitCounters};
+use self::interface::{identity, words};
 
 /// The first whose signs fit is taken, so `clang++` is not taken for `g++`.
 const COMPILERS: &[&dyn Compiler] = &[CLANG, &gcc::Gcc];

@@ -41,9 +41,46 @@ impl<'a> Successor<'a> {
         }
         if role != "skips" {
             self.describe_region(features, role);
+        }
+        if self.is_inside_expression() {
+            features.flag(&["inside-expression", self.position()]);
+            self.straight_run().0.iter().for_each(|block| self.describe_calls(features, &[block], 1.0));
+        } else if role != "skips" {
             self.describe_start(features);
+            self.describe_end_of_chain(features);
         }
         self.describe_setting(features, role);
+    }
+
+    /// Whether the branch is an operator, such as a `?:` in a macro, whose value a later test on its line reads. The
+    /// statement on that line then belongs to the later test.
+    fn is_inside_expression(&self) -> bool {
+        let (function, block) = (self.function(), self.block());
+        let join = self.dominance.post_dominator[self.from].map(|join| &function.blocks[join]);
+        let stays_on_line = |&to: &u32| function.blocks[to as usize].exit_line == block.exit_line;
+        matches!(block.exit, Exit::Branch(_))
+            && block.successors.iter().all(stays_on_line)
+            && join.is_some_and(|join| matches!(join.exit, Exit::Branch(_)) && join.exit_line == block.exit_line)
+    }
+
+    fn position(&self) -> &'static str {
+        if self.successor == 0 { "first" } else { "later" }
+    }
+
+    /// In `a && b`, only `b` has the guarded code as a successor. It tells of `a` too.
+    fn describe_end_of_chain(&self, features: &mut dyn Features) {
+        let [first, second] = self.block().successors[..] else { return };
+        let other = if self.successor == 0 { second } else { first };
+        let next = |test: &Self| match self.function().blocks[test.to()].successors[..] {
+            [first, second] if (first == other) != (second == other) && test.role() == "own" => {
+                Some(Self { from: test.to(), successor: usize::from(first == other), ..*self })
+            }
+            _ => None,
+        };
+        let tests = std::iter::successors(next(self), next).take(BLOCKS_FOLLOWED);
+        if let Some(last) = tests.last().filter(|last| matches!(last.block().exit, Exit::Branch(_))) {
+            last.describe_start(&mut Scaled(features, 0.5));
+        }
     }
 
     /// What the successor stands against, and where: this counts only together with other features.
@@ -131,6 +168,9 @@ impl<'a> Successor<'a> {
         features.flag(&["side", successor, "equality", condition::sign(condition.test)]);
         features.flag(&["holds", condition::sign(condition::holding(condition, is_true)), role]);
         self.describe_chain(features, condition);
+        let text = self.context.line(self.function(), self.block().exit_line);
+        let keyword = ["if", "while", "for", "?", "&&", "||"].into_iter().find(|keyword| text.contains(keyword));
+        features.flag(&["written", keyword.unwrap_or("in-a-macro"), successor, role]);
         if condition.expected == Some(is_true) {
             features.flag(&["expected"]);
         }
@@ -268,14 +308,7 @@ impl<'a> Successor<'a> {
         (run, ending)
     }
 
-    fn describe_start(&self, features: &mut dyn Features) {
-        let (function, (run, ending)) = (self.function(), self.straight_run());
-        features.flag(&["then", ending]);
-        features.flag(&["then", ending, if self.successor == 0 { "first" } else { "later" }]);
-        features.flag(&["then", ending, if self.block().innermost_loop.is_some() { "in-loop" } else { "no-loop" }]);
-        let is_brief = !matches!(ending, "branches" | "tests-more" | "enters-loop");
-        let weight = if is_brief { 1.0 } else { 0.5 };
-
+    fn describe_calls(&self, features: &mut dyn Features, run: &[&Block], weight: f64) {
         for call in run.iter().flat_map(|block| &block.calls).take(LINES_READ) {
             if call.kind == CallKind::Pointer && call.targets.is_empty() {
                 features.flag(&["callee", "is", "never-set"]);
@@ -299,6 +332,17 @@ impl<'a> Successor<'a> {
                 marks.iter().filter(|mark| mark.0).for_each(|mark| features.flag(&["callee", "is", mark.1]));
             }
         }
+    }
+
+    fn describe_start(&self, features: &mut dyn Features) {
+        let (function, (run, ending)) = (self.function(), self.straight_run());
+        features.flag(&["then", ending]);
+        features.flag(&["then", ending, self.position()]);
+        features.flag(&["then", ending, if self.block().innermost_loop.is_some() { "in-loop" } else { "no-loop" }]);
+        let is_brief = !matches!(ending, "branches" | "tests-more" | "enters-loop");
+        let weight = if is_brief { 1.0 } else { 0.5 };
+
+        self.describe_calls(features, &run, weight);
         let mut lines: Vec<_> = run.iter().flat_map(|block| &block.places).map(|place| place.line).collect();
         lines.dedup();
         for (at, &line) in lines.iter().take(LINES_READ).enumerate() {
@@ -327,5 +371,14 @@ impl<'a> Successor<'a> {
                 }
             }
         }
+    }
+}
+
+/// Hands features on with less weight.
+struct Scaled<'a>(&'a mut dyn Features, f64);
+
+impl Features for Scaled<'_> {
+    fn add(&mut self, name: &[&str], value: f64) {
+        self.0.add(name, value * self.1);
     }
 }

@@ -109,27 +109,25 @@ impl<'a> Ranker<'a> {
         ((reachable - SMALL_TO_LARGE.0) / (SMALL_TO_LARGE.1 - SMALL_TO_LARGE.0)).clamp(0.0, 1.0)
     }
 
-    pub fn estimate(&mut self, weights: &Weights, workload: &Workload) -> Estimate {
-        let squared = |heat: Vec<f64>| Vec::from_iter(heat.iter().map(|heat| heat * heat));
-        let [by_calls, by_time] = self.last_heat(weights).map(squared);
-        let calls = self.calls(&by_calls, whole_run(weights, workload));
-        let implied = self.costs(&calls);
-        Estimate { calls, costs: self.blend(&implied, &by_time, self.total(&implied)) }
+    pub fn finish(&mut self, weights: &Weights, workload: &Workload) -> (Estimate, Expectation) {
+        let by_calls = ROUNDS.map(|round| self.advance(weights, round)).into_iter().last().unwrap_or_default();
+        let (by_time, total) = (self.heat(weights, Task::Time), whole_run(weights, workload));
+        (self.estimate(&by_calls, &by_time, total), self.expectation(&by_calls, &by_time, total))
     }
 
-    pub fn expectation(&mut self, weights: &Weights, workload: &Workload) -> Expectation {
-        let [by_calls, by_time] = self.last_heat(weights);
-        let calls = self.calls(&by_calls, whole_run(weights, workload));
-        let costs = self.blend(&self.costs(&calls), &by_time, USUAL_COST * self.total(&calls));
+    fn estimate(&self, by_calls: &[f64], by_time: &[f64], total: f64) -> Estimate {
+        let squared = |heat: &[f64]| Vec::from_iter(heat.iter().map(|heat| heat * heat));
+        let calls = self.calls(&squared(by_calls), total);
+        let implied = self.costs(&calls);
+        Estimate { calls, costs: self.blend(&implied, &squared(by_time), self.total(&implied)) }
+    }
+
+    fn expectation(&self, by_calls: &[f64], by_time: &[f64], total: f64) -> Expectation {
+        let calls = self.calls(by_calls, total);
+        let costs = self.blend(&self.costs(&calls), by_time, USUAL_COST * self.total(&calls));
         let totals = [&calls, &costs].map(|values| self.total(values).max(f64::MIN_POSITIVE));
         let shares = calls.iter().zip(&costs).map(|(calls, cost)| (calls / totals[0] + cost / totals[1]) / 2.0);
         Expectation { shares: (self.trust() == 1.0).then(|| shares.collect()), calls, costs }
-    }
-
-    /// By calls, and by time.
-    fn last_heat(&mut self, weights: &Weights) -> [Vec<f64>; 2] {
-        let by_calls = ROUNDS.map(|round| self.advance(weights, round)).into_iter().last().unwrap_or_default();
-        [by_calls, self.heat(weights, Task::Time)]
     }
 
     fn calls(&self, learned: &[f64], total: f64) -> Vec<f64> {

@@ -10,11 +10,12 @@ use anyhow::{Context, Result, ensure};
 use dynamis_launcher::hook::cmake::Tree;
 use dynamis_launcher::records::{Entry, Recorder};
 use dynamis_launcher::{Overrides, Store, check_inputs, match_profile};
+use dynamis_model::Hotness;
 use dynamis_pipeline::prediction::PredictionArgs;
 use dynamis_pipeline::source::SourceArgs;
 use dynamis_pipeline::{recorded, runs};
 use dynamis_placement::PolicyFile;
-use dynamis_predictor::claims_of_runs;
+use dynamis_predictor::{CompilerProfile, claims_of_runs};
 use dynamis_profile::{ProfileFile, read_profile, write_profile};
 use dynamis_project::{BuildSettings, Goal, LayoutExtent, named_forecast, root_of};
 
@@ -92,8 +93,8 @@ pub fn run(args: Args) -> Result<Outcome> {
         binary = binary.or(largest.map(|link| link.output.clone()));
     }
     if let Some(saved_in) = &args.save {
-        let contents = args.whole_profile(&folder, &overrides)?;
-        saved::write(&contents, args.goal.unwrap_or_default(), binary.as_ref(), &absolute(saved_in)?)?;
+        let (contents, hotness) = args.whole_profile(&folder, &overrides)?;
+        saved::write(&contents, hotness, args.goal.unwrap_or_default(), binary.as_ref(), &absolute(saved_in)?)?;
     }
     Ok(outcome)
 }
@@ -152,10 +153,10 @@ impl Args {
         Ok(None)
     }
 
-    fn whole_profile(&self, folder: &Path, overrides: &Overrides) -> Result<ProfileFile> {
+    fn whole_profile(&self, folder: &Path, overrides: &Overrides) -> Result<(ProfileFile, Option<Hotness>)> {
         let imported = overrides.profile.as_ref().map(|(path, _)| read_profile(path)).transpose()?;
         if let Some(imported) = imported.as_ref().filter(|_| !self.fallback) {
-            return Ok(imported.clone());
+            return Ok((imported.clone(), Hotness::of(&imported.profile)));
         }
         let is_linked =
             |target: &PathBuf| recorded::commands(folder, std::slice::from_ref(target)).is_ok_and(|it| !it.is_empty());
@@ -172,9 +173,9 @@ impl Args {
             }
             claims = measured.claims.filled_from(claims);
         }
-        let mut profile = self.prediction.or_settings(&analysis)?.predict_from(&analysis.program, &claims)?.profile;
+        let CompilerProfile { mut profile, hotness } = self.prediction.for_compiler(&analysis, &claims)?;
         runs::fingerprint_from(&analysis.program, &mut profile);
         runs::without_machine_paths(&mut profile, &analysis.root);
-        Ok(profile.into())
+        Ok((profile.into(), hotness))
     }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use dynamis_elf::Binary;
 use dynamis_handover::{AutoFdoVersion, SampleProfile, Scaling};
 use dynamis_launcher::{Request, saved_flags};
+use dynamis_model::Hotness;
 use dynamis_pipeline::outputs;
 use dynamis_pipeline::outputs::Kind;
 use dynamis_placement::{Algorithm, Linker, arrange};
@@ -22,10 +23,16 @@ pub fn ensure_replaceable(folder: &Path) -> Result<()> {
 }
 
 /// The order is made from `binary`, which was built with the printed compile flags.
-pub fn write(contents: &ProfileFile, goal: Goal, binary: Option<&PathBuf>, folder: &Path) -> Result<()> {
+pub fn write(
+    contents: &ProfileFile,
+    hotness: Option<Hotness>,
+    goal: Goal,
+    binary: Option<&PathBuf>,
+    folder: &Path,
+) -> Result<()> {
     let (profile, stored) = (&contents.profile, folder.join("dynamis.profile"));
     write_profile(&stored, contents)?;
-    let samples = SampleProfile::new(profile, &Scaling::of_program(profile, goal == Goal::Size));
+    let samples = SampleProfile::new(profile, &Scaling::new(profile, hotness, goal == Goal::Size));
     let (layout, choices) = (Some(LayoutExtent::Functions), Choices::default());
     let request = Request {
         samples: &samples,

@@ -90,12 +90,23 @@ fn a_damaged_forecast_is_an_error_that_names_the_line() {
 
 #[test]
 fn a_cold_unit_is_made_small_and_runs_no_front_end() {
-    let counting = format!("#!/bin/sh\necho >>calls\nexec {} \"$@\"", llvm("clang"));
+    let counting = format!("#!/bin/sh\necho \"$*\" >>calls\nexec {} \"$@\"", llvm("clang"));
     let project = project(&[("bin/clang", &counting), ("dynamis.forecast", "dynamis-forecast 2\ncold-unit mix.c\n")]);
     Run::of(&mut shell(&project, "dynamis bin/clang -O2 -flto -c mix.c")).succeeds();
     project.run(&llvm("llvm-dis"), &["mix.o", "-o", "mix.ll"]);
     assert!(project.read("mix.ll").contains("!\"function_entry_count\", i64 0}"));
-    assert_eq!(project.read("calls"), "\n");
+    assert_eq!(project.read("calls").lines().filter(|call| *call != "--version").count(), 1);
+}
+
+#[test]
+fn a_cold_function_beside_a_hot_one_has_no_count_at_all_and_is_made_small() {
+    let source = "void put(int);\nvoid hot(int n) { put(n); }\nvoid cold(int n) {\n  while (n--)\n    put(n);\n}\n";
+    let forecast = "dynamis-forecast 3\nhot-count 10\nsize-count 10\nestimate unit.c hot 500\nestimate unit.c cold 0\n";
+    let project = Project::new(&[("unit.c", source), ("dynamis.forecast", forecast)]);
+    Run::of(&mut shell(&project, "dynamis $CC -O2 -flto=thin -c unit.c")).succeeds();
+    let ir = project.run(&llvm("llvm-dis"), &["unit.o", "-o", "-"]);
+    assert_eq!(ir.matches("!\"function_entry_count\", i64 0}").count(), 1, "{ir}");
+    assert_eq!(ir.lines().filter(|line| line.starts_with("attributes") && line.contains("optsize")).count(), 1, "{ir}");
 }
 
 #[test]

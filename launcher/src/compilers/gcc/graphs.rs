@@ -8,7 +8,6 @@ use dynamis_handover::GCC_GRAPH_DUMP;
 use dynamis_toolchain::{CompileCommand, Scratch, prerequisites, real_path};
 
 use super::counters::GRAPH_FLAGS;
-use super::driver;
 use crate::compilers::words;
 use crate::process;
 use crate::store::Store;
@@ -48,7 +47,7 @@ impl GraphCommand {
 
     /// All that decides the graphs but the files that the compiler reads.
     pub fn identity(&self) -> String {
-        format!("{self:?} {}", driver::identity(&self.compiler))
+        format!("{self:?} {}", crate::compilers::identity(&self.compiler))
     }
 
     /// `None` if GCC fails, as it does on an error in the source, or where it was built without LTO.

@@ -42,7 +42,7 @@ fn version(compiler: &Path, store: &Store) -> Result<AutoFdoVersion> {
         gcc.arg(format!("-fauto-profile={}", profile.display())).args(words("-O2 -S -x c /dev/null -o -"));
         gcc.output().is_ok_and(|output| output.status.success())
     };
-    let key = format!("compilers/{}", digest(driver::identity(compiler)));
+    let key = format!("compilers/{}", digest(crate::compilers::identity(compiler)));
     let probed = || AutoFdoVersion::ALL.into_iter().find(is_read).inspect(|version| store.put(&key, version));
     let version = store.get(&key).or_else(probed);
     version.with_context(|| format!("{} reads none of the AutoFDO versions 1 to 3", compiler.display()))

@@ -1,7 +1,7 @@
 use dynamis_model::{Block, CallSite, Condition, Exit, Function, FunctionId, Program};
+use dynamis_predictor::{Claims, predict_with};
 
 use super::*;
-use crate::{Claims, predict_with};
 
 /// `main` calls `first` or `second`, and `first` nine times in ten.
 fn run(name: &str, first: &str, second: &str, first_is_true_successor: bool) -> Run {

@@ -5,7 +5,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rustc_hash::FxHashMap;
 
-use crate::weights::{BIAS, Features, LANES, Row, Task, Weights, add_scaled, dot, key, slopes, softmax};
+use dynamis_predictor::weights::{BIAS, Features, LANES, Row, Task, Weights, add_scaled, dot, key, slopes, softmax};
 
 /// A feature that fewer programs have, such as a project's own prefix, gets no weight.
 pub const LEAST_PROGRAMS: usize = 5;

@@ -1,4 +1,4 @@
-//! Learns the weights from measured runs.
+//! Learns the weights from measured runs. Internal to Dynamis: not a stable interface.
 
 mod examples;
 mod fit;
@@ -7,11 +7,11 @@ mod units;
 use dynamis_model::Program;
 use rayon::prelude::*;
 
-use crate::context::Context;
-use crate::predict::estimate_locals;
-use crate::rank::{BULK_INPUT_BYTES, ROUNDS, Ranker, is_ranked};
-use crate::weights::Task;
-use crate::{Weights, Workload};
+use dynamis_predictor::context::Context;
+use dynamis_predictor::estimate_locals;
+use dynamis_predictor::rank::{BULK_INPUT_BYTES, ROUNDS, Ranker, is_ranked};
+use dynamis_predictor::weights::Task;
+use dynamis_predictor::{Weights, Workload};
 use examples::Measured;
 pub use fit::LEAST_PROGRAMS;
 use fit::{Examples, Settings};

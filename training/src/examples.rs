@@ -2,18 +2,18 @@
 
 use dynamis_model::FunctionId;
 
-use super::fit::{Example, Examples, Group};
-use super::units::Unit;
-use crate::context::Context;
-use crate::dominance::Dominance;
-use crate::features::branch::Successor;
-use crate::features::{loops, target};
-use crate::flow::blocks::normalise;
-use crate::flow::counts;
-use crate::local::{Local, is_choice};
-use crate::rank::{Ranker, is_ranked};
-use crate::weights::Task;
-use crate::{Workload, assemble, overrides};
+use crate::fit::{Example, Examples, Group};
+use crate::units::Unit;
+use dynamis_predictor::context::Context;
+use dynamis_predictor::dominance::Dominance;
+use dynamis_predictor::features::branch::Successor;
+use dynamis_predictor::features::{loops, target};
+use dynamis_predictor::flow::blocks::normalise;
+use dynamis_predictor::flow::counts;
+use dynamis_predictor::local::{Local, is_choice};
+use dynamis_predictor::rank::{Ranker, is_ranked};
+use dynamis_predictor::weights::Task;
+use dynamis_predictor::{Workload, assemble, overrides};
 
 /// No function counts for more than the one at this place, so that the ranker learns a list and not its leader.
 const LEADING_PLACE: usize = 14;
