@@ -1,5 +1,5 @@
 use dynamis_model::{Block, CallSite, Condition, Exit, Function, FunctionId, Program};
-use dynamis_predictor::{Claims, predict_with};
+use dynamis_predictor::predict_with;
 
 use super::*;
 
@@ -33,7 +33,7 @@ fn a_word_of_many_programs_is_learned_and_one_programs_own_is_not() {
     let runs = runs();
     let weights = Trainer::new(&runs).train(|_| false);
     let unseen = run("unseen", "do_advance", "complain_loudly", false);
-    let profile = predict_with(&unseen.program, &Claims::default(), &unseen.workload, &weights).profile;
+    let profile = predict_with(&unseen.program, &Default::default(), &unseen.workload, &weights).profile;
     assert!(profile.functions[0].branches[0].probability < 0.4, "{weights}");
     assert!(!weights.to_string().contains("zebra"));
 }
