@@ -13,6 +13,6 @@ pub enum Error {
     NotLinked { path: PathBuf },
     #[error("{} is damaged: {cause}. Build it again", path.display())]
     Damaged { path: PathBuf, cause: String },
-    #[error("the basic-block address map of {} is of an unknown kind: {cause}. Build with clang 19 to 22", path.display())]
+    #[error("the basic-block address map of {} is of an unknown kind: {cause}. Build with clang 19 to 23", path.display())]
     UnknownAddressMap { path: PathBuf, cause: String },
 }

@@ -8,7 +8,7 @@ use std::process::{ExitCode, ExitStatus, Output};
 use anyhow::{Context, Result};
 use dynamis_handover::SampleProfile;
 use dynamis_project::LayoutExtent;
-use dynamis_toolchain::driver::{Action, Choices, Source};
+use dynamis_toolchain::driver::{Action, CodegenOptions, Source};
 
 use crate::call::Call;
 use crate::compilers::{self, Compiler, GraphCommand, Handover, PROFILE_DESCRIPTOR, Request};
@@ -52,7 +52,7 @@ pub fn run(call: &Call) -> Result<ExitCode> {
 impl<'a> Compilation<'a> {
     pub fn plan(call: &'a Call, store: &'a Store) -> Result<Self> {
         let (compiler, overrides) = (compilers::of(call.compiler()), Overrides::from_environment()?);
-        let choices = Choices::of(&call.invocation);
+        let choices = CodegenOptions::of(&call.invocation);
         let job = |source: Source<'a>| {
             let command = call.compile_command(source);
             let inputs = Inputs::of_command(&command, &overrides)?;
@@ -192,19 +192,19 @@ pub fn handover<'a>(
         .clone()
         .flat_map(|(plan, _)| plan.samples.0.clone())
         .for_each(|(symbol, function)| samples.add(symbol, function));
-    let is_complete = plans.clone().all(|(plan, _)| plan.is_complete);
+    let is_accurate = plans.clone().all(|(plan, _)| plan.is_accurate);
     let counters: Vec<_> = plans.clone().filter_map(|(plan, _)| plan.counters.as_ref()).collect();
     if !counters.is_empty() {
         // GCC takes one kind of profile at a time.
         samples.0.clear();
-    } else if samples.0.is_empty() && !is_complete {
+    } else if samples.0.is_empty() && !is_accurate {
         return Ok(None);
     }
-    let (goal, layout, choices) = (inputs.goal(), inputs.layout(), Choices::of(&call.invocation));
+    let (goal, layout, choices) = (inputs.goal(), inputs.layout(), CodegenOptions::of(&call.invocation));
     let request = Request {
         samples: &samples,
         counters: &counters,
-        is_complete,
+        is_accurate,
         is_estimate: first.is_estimate,
         goal,
         layout,

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::inputs::{Inputs, Overrides};
 
 /// What is known of the whole program.
-pub struct Knowledge {
+pub struct CountSources {
     forecast: Option<Forecast>,
     answer: Option<Answer>,
     profile: Option<Profile>,
@@ -59,8 +59,8 @@ pub fn read_weights(path: &Path) -> Result<Weights> {
 
 /// Finds a damaged file before a build in `folder` has begun.
 pub fn check_inputs(folder: &Path, overrides: &Overrides) -> Result<()> {
-    let knowledge = Knowledge::read(&Inputs::of_folder(folder, overrides)?)?;
-    if let (Some(answer), Some(path)) = (knowledge.answer, &overrides.answer) {
+    let count_sources = CountSources::read(&Inputs::of_folder(folder, overrides)?)?;
+    if let (Some(answer), Some(path)) = (count_sources.answer, &overrides.answer) {
         let advice = "An answer is a list of function names, or lines such as `@ table.c lookup 2000000`";
         ensure!(
             !answer.entries.is_empty() || !answer.by_calls.is_empty(),
@@ -77,7 +77,7 @@ pub fn match_profile<'a>(program: &Program, profile: &'a Profile, weight: f64) -
     profile.functions.iter().filter_map(|function| Some((finder.find(&function.key)?, function, weight))).collect()
 }
 
-impl Knowledge {
+impl CountSources {
     pub fn read(inputs: &Inputs) -> Result<Self> {
         let Overrides { forecast, answer, profile, weights, settings, .. } = &inputs.chosen;
         let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
@@ -111,8 +111,8 @@ impl Knowledge {
             && self.profile.as_ref().is_none_or(Profile::is_estimate)
     }
 
-    pub fn calls_cold(&self, source: &Path, text: &str) -> bool {
-        self.profile.is_none() && self.forecast.as_ref().is_some_and(|forecast| forecast.calls_cold(source, text))
+    pub fn is_cold_unit(&self, source: &Path, text: &str) -> bool {
+        self.profile.is_none() && self.forecast.as_ref().is_some_and(|forecast| forecast.is_cold_unit(source, text))
     }
 
     /// Whether code that matters runs in the files whose names start with `folder`.

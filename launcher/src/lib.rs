@@ -37,14 +37,14 @@ pub use store::Store;
 /// Runs `command`. An error is about one of the user's files, such as a damaged forecast, or a missing compiler.
 pub fn launch(command: &[OsString]) -> Result<ExitCode> {
     if process::is_nested() {
-        return process::hand_over(command);
+        return process::exec_unchanged(command);
     }
     // The build runs as many compiles as there are cores, and one thread keeps each cheap to start.
     let _ = rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build_global();
     if let Some(rustc) = compilers::rustc::Rustc::of(command) {
         return rustc.run();
     }
-    let Some(call) = call::Call::read(command)? else { return process::hand_over(command) };
+    let Some(call) = call::Call::read(command)? else { return process::exec_unchanged(command) };
     match call.invocation.action() {
         _ if call.is_probe() => call.run_unchanged().map(process::exit_code),
         Action::Compile => compile::run(&call),

@@ -27,7 +27,7 @@ pub fn command(program: impl Into<OsString>) -> Command {
 }
 
 /// Becomes `words`. Returns only if the program cannot be started.
-pub fn hand_over(words: &[OsString]) -> Result<ExitCode> {
+pub fn exec_unchanged(words: &[OsString]) -> Result<ExitCode> {
     let mut command = Command::new(&words[0]);
     hook::leave_wrappers(command.args(&words[1..]));
     Err(command.exec()).with_context(|| cannot_run(&command))

@@ -12,7 +12,7 @@ use dynamis_toolchain::{CompileCommand, Disk, IrCommand, Scratch, Snapshot, Trus
 use serde::{Deserialize, Serialize};
 
 use crate::compilers::{Compiler, GraphCommand, UnitCounters};
-use crate::counts::{Counts, Knowledge, Origins};
+use crate::counts::{CountSources, Counts, Origins};
 use crate::inputs::Inputs;
 use crate::store::{Store, digest};
 
@@ -24,7 +24,7 @@ pub struct Plan {
     pub counters: Option<UnitCounters>,
     pub is_cold: bool,
     /// What has no samples is to be made small.
-    pub is_complete: bool,
+    pub is_accurate: bool,
     pub is_estimate: bool,
     pub origins: Origins,
     /// What the front end read, where that is known.
@@ -66,24 +66,24 @@ impl Unit<'_> {
         if let Some(plan) = store.get(&key).filter(is_current) {
             return Ok(Ok(plan));
         }
-        let knowledge = Knowledge::read(self.inputs)?;
+        let count_sources = CountSources::read(self.inputs)?;
         let mut plan = Plan {
             samples: SampleProfile::default(),
             counters: None,
-            is_cold: knowledge.calls_cold(&self.command.file, &dynamis_files::decode(text)),
-            is_complete: self.inputs.goal() == Goal::Size,
-            is_estimate: knowledge.is_estimate(),
-            origins: knowledge.origins(),
+            is_cold: count_sources.is_cold_unit(&self.command.file, &dynamis_files::decode(text)),
+            is_accurate: self.inputs.goal() == Goal::Size,
+            is_estimate: count_sources.is_estimate(),
+            origins: count_sources.origins(),
             snapshot: None,
         };
         if plan.is_cold {
-            plan.is_complete = true;
+            plan.is_accurate = true;
             self.make_counters(&mut plan, &Program::default(), &Counts::default(), &disk, store);
             return Ok(Ok(plan));
         }
         match self.read(front_end.as_ref(), &disk) {
             Ok((program, snapshot)) => {
-                let counts = knowledge.counts_of(&program);
+                let counts = count_sources.counts_of(&program);
                 plan.samples = SampleProfile::new(&counts.profile, &counts.scaling);
                 plan.snapshot = snapshot;
                 if !program.functions.is_empty() {
@@ -104,7 +104,7 @@ impl Unit<'_> {
         let Some(command) = &self.graphs else { return };
         let Some(graphs) = command.run(self.input, store) else { return };
         let known = (program, &counts.profile, &counts.scaling);
-        let Some(counters) = GccCounters::new(known, plan.is_complete, &graphs.notes, &graphs.dump) else { return };
+        let Some(counters) = GccCounters::new(known, plan.is_accurate, &graphs.notes, &graphs.dump) else { return };
         plan.samples = SampleProfile::default();
         plan.counters = Some(UnitCounters { source: command.source.clone(), counters });
         plan.snapshot = plan.snapshot.take().and_then(|snapshot| disk.widened(snapshot, graphs.inputs));

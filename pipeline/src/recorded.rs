@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use dynamis_launcher::Store;
 use dynamis_launcher::records::{Compiled, Entry, LinkRecord, NOT_A_RELEASE, Outcome, Recorder};
-use dynamis_toolchain::driver::Choices;
+use dynamis_toolchain::driver::CodegenOptions;
 use dynamis_toolchain::{CompileCommand, real_path};
 
 /// Those of the sources in `folder`, and of the generated sources of the same builds.
@@ -58,7 +58,7 @@ pub fn commands(folder: &Path, targets: &[PathBuf]) -> Result<Vec<CompileCommand
         compiled.retain(|it| keys.contains(&it.key));
     }
     // A debug build beside a release build has other code, and would double the work.
-    let optimises = |it: &&Compiled| Choices::of(&it.command.invocation()).optimises;
+    let optimises = |it: &&Compiled| CodegenOptions::of(&it.command.invocation()).optimises;
     let optimised: BTreeSet<_> = compiled.iter().copied().filter(optimises).map(|it| &it.command.file).collect();
     compiled.retain(|it| optimises(it) || !optimised.contains(&it.command.file));
     Ok(compiled.into_iter().map(|it| it.command.clone()).collect())

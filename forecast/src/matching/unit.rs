@@ -40,7 +40,7 @@ impl Forecast {
     }
 
     /// Whether the unit whose main file is `file` hardly runs. A hot count that somebody has written in since prevails.
-    pub fn calls_cold(&self, file: &Path, text: &str) -> bool {
+    pub fn is_cold_unit(&self, file: &Path, text: &str) -> bool {
         let named = self.frozen.cold_units.iter().filter(|unit| file.ends_with(&unit.file));
         let Some(unit) = named.max_by_key(|unit| unit.file.len()) else { return false };
         let is_hot = |count: f64| self.frozen.hot_count.is_some_and(|hot| count >= 2.0 * hot);

@@ -50,10 +50,10 @@ pub struct GccFunction {
 
 impl GccCounters {
     /// `notes` and `dump` are what `-ftest-coverage` and [`GCC_GRAPH_DUMP`] wrote. What `scaling` leaves out gets
-    /// counts of 0 if the profile `is_complete`, and else none. `None` if the notes are in an unknown format.
+    /// counts of 0 if the profile `is_accurate`, and else none. `None` if the notes are in an unknown format.
     pub fn new(
         (program, profile, scaling): (&Program, &Profile, &Scaling),
-        is_complete: bool,
+        is_accurate: bool,
         notes: &[u8],
         dump: &str,
     ) -> Option<Self> {
@@ -75,7 +75,7 @@ impl GccCounters {
                     }
                 }
                 // A function that the analysis did not see is unknown, unless the whole unit is cold.
-                None if is_complete && (own.is_some() || program.functions.is_empty()) => {}
+                None if is_accurate && (own.is_some() || program.functions.is_empty()) => {}
                 None => return None,
             }
             let entering = function.arcs.iter().zip(&counts).filter(|(arc, _)| arc.to >= dump::FIRST_BLOCK);

@@ -13,14 +13,14 @@ use dynamis_toolchain as toolchain;
 
 use super::{Compiler, Handover, Request, identity, words};
 use crate::call::Call;
-use crate::counts::Knowledge;
+use crate::counts::CountSources;
 use crate::inputs::Inputs;
 use crate::store::{Store, digest};
 
 pub struct Clang;
 
 impl Compiler for Clang {
-    fn signs(&self) -> (&'static [&'static str], &'static str) {
+    fn name_and_banner(&self) -> (&'static [&'static str], &'static str) {
         (&["clang"], "clang")
     }
 
@@ -92,7 +92,7 @@ pub fn flags(request: &Request, profile: &Path) -> Vec<String> {
     let mut for_llvm = code_generation(request.goal, request.is_estimate, request.may_rename_sections());
     // Clang 21 made this inference of block counts the default.
     for_llvm.extend(words("-sample-profile-use-profi -no-warn-sample-unused"));
-    flags.extend(request.is_complete.then(|| "-fprofile-sample-accurate".into()));
+    flags.extend(request.is_accurate.then(|| "-fprofile-sample-accurate".into()));
     if request.may_rename_sections() {
         flags.push("-ffunction-sections".into());
     } else if request.layout != Some(LayoutExtent::None) && !request.choices.function_sections {
@@ -105,7 +105,7 @@ pub fn flags(request: &Request, profile: &Path) -> Vec<String> {
 
 /// Under link-time optimisation, the linker inlines and generates the code. lld takes the LLVM plugin's options too.
 fn link_time_flags(inputs: &Inputs) -> Vec<String> {
-    let is_estimate = Knowledge::read(inputs).is_ok_and(|knowledge| knowledge.is_estimate());
+    let is_estimate = CountSources::read(inputs).is_ok_and(|count_sources| count_sources.is_estimate());
     let may_rename_sections = inputs.layout().is_some_and(|layout| layout != LayoutExtent::None);
     let flags = code_generation(inputs.goal(), is_estimate, may_rename_sections);
     flags.iter().map(|flag| format!("-Wl,-plugin-opt={flag}")).collect()

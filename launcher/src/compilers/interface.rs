@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use dynamis_handover::{GccCounters, SampleProfile};
 use dynamis_project::{Goal, LayoutExtent};
-use dynamis_toolchain::driver::Choices;
+use dynamis_toolchain::driver::CodegenOptions;
 use serde::{Deserialize, Serialize};
 
 use crate::call::Call;
@@ -20,13 +20,13 @@ pub struct Request<'a> {
     /// For GCC, in place of the samples.
     pub counters: &'a [&'a UnitCounters],
     /// What has no samples is to be made small.
-    pub is_complete: bool,
+    pub is_accurate: bool,
     /// Neither a model nor a run has a say in the samples.
     pub is_estimate: bool,
     pub goal: Goal,
     /// `None` unless the user chose.
     pub layout: Option<LayoutExtent>,
-    pub choices: Choices,
+    pub choices: CodegenOptions,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ pub const PROFILE_DESCRIPTOR: i32 = 197;
 
 pub trait Compiler {
     /// Parts of its file's name, and a part of what `--version` prints.
-    fn signs(&self) -> (&'static [&'static str], &'static str);
+    fn name_and_banner(&self) -> (&'static [&'static str], &'static str);
 
     /// Whether it takes clang's flags for printing LLVM IR. For one that does not, an installed clang stands in.
     fn prints_ir(&self) -> bool {

@@ -18,7 +18,7 @@ pub use self::gcc::GraphCommand;
 pub use self::interface::{Compiler, Handover, PROFILE_DESCRIPTOR, Request, UnitCounters};
 use self::interface::{identity, words};
 
-/// The first whose signs fit is taken, so `clang++` is not taken for `g++`.
+/// The first that fits is taken, so `clang++` is not taken for `g++`.
 const COMPILERS: &[&dyn Compiler] = &[CLANG, &gcc::Gcc];
 pub const CLANG: &dyn Compiler = &clang::Clang;
 
@@ -26,10 +26,10 @@ pub const CLANG: &dyn Compiler = &clang::Clang;
 pub fn of(program: &Path) -> Option<&'static dyn Compiler> {
     let name = real_name(program)?;
     // The name nearly always tells, and asking costs clang 20 ms.
-    let by_name = COMPILERS.iter().find(|compiler| compiler.signs().0.iter().any(|sign| name.contains(sign)));
+    let by_name = COMPILERS.iter().find(|compiler| compiler.name_and_banner().0.iter().any(|part| name.contains(part)));
     let by_banner = || {
         let banner = version_banner(program)?;
-        COMPILERS.iter().find(|compiler| banner.contains(compiler.signs().1))
+        COMPILERS.iter().find(|compiler| banner.contains(compiler.name_and_banner().1))
     };
     by_name.or_else(by_banner).copied()
 }
@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn compilers_are_recognised() {
-        let banner = |program: &Path| of(program).map(|compiler| compiler.signs().1);
+        let banner = |program: &Path| of(program).map(|compiler| compiler.name_and_banner().1);
         assert_eq!(banner(&dynamis_toolchain::find_clang().unwrap().path), Some("clang"));
         assert_eq!(banner("g++".as_ref()), Some("Free Software Foundation"));
         assert_eq!(banner("sh".as_ref()), None);

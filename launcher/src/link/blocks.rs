@@ -12,14 +12,14 @@ use dynamis_elf::Binary;
 use dynamis_layout::Policy;
 use dynamis_model::{Origin, Profile};
 use dynamis_placement::{Algorithm, Linker, Placement, PolicyFile, address_map_flags, arrange_projected, project};
-use dynamis_toolchain::driver::{Choices, Invocation};
+use dynamis_toolchain::driver::{CodegenOptions, Invocation};
 use dynamis_toolchain::{Clang, CompileCommand, Disk, Snapshot, Trust, llvm_tool};
 
 use super::Link;
 use super::members::Member;
 use crate::compile::{Compilation, handover};
 use crate::compilers::CLANG;
-use crate::counts::Knowledge;
+use crate::counts::CountSources;
 use crate::process;
 use crate::records::{LayoutOutcome, OWN_PROFILE, Outcome, UnitRecord};
 use crate::unit::{Obstacle, Unit};
@@ -43,8 +43,8 @@ impl Link<'_> {
     pub(super) fn lay_out_blocks(&self, compilation: &Compilation) -> Result<LayoutOutcome> {
         self.ensure_free_to_order()?;
         let (linker, has_bitcode) = (self.linker()?, self.members.iter().any(Member::is_bitcode));
-        let has_bitcode =
-            has_bitcode || !compilation.jobs.is_empty() && Choices::of(&self.call.invocation).link_time_optimisation;
+        let has_bitcode = has_bitcode
+            || !compilation.jobs.is_empty() && CodegenOptions::of(&self.call.invocation).link_time_optimisation;
         let clang = Clang::at(self.call.compiler())
             .filter(|clang| clang.version >= 19 && (!has_bitcode || linker == Linker::Lld));
         let clang = clang.context("that takes clang 19 or later, and under LTO also lld")?;
@@ -141,7 +141,7 @@ impl Link<'_> {
         let commands: Vec<_> = records.map(|record| record.command.clone()).filter(is_readable).collect();
         let options = Options { no_cache: true, trust: Trust::RanBefore, ..Options::default() };
         let program = analyze_commands(&self.inputs.root, &commands, &options)?.program;
-        Ok(Knowledge::read(&self.inputs)?.profile_of_program(&program))
+        Ok(CountSources::read(&self.inputs)?.profile_of_program(&program))
     }
 
     /// Returns the file that stands for each of the link's arguments.

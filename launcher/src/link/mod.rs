@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use dynamis_elf::Binary;
 use dynamis_placement::{Linker, Placement};
 use dynamis_project::LayoutExtent;
-use dynamis_toolchain::driver::Choices;
+use dynamis_toolchain::driver::CodegenOptions;
 
 use self::members::Member;
 use crate::call::Call;
@@ -63,7 +63,8 @@ pub fn run(call: &Call) -> Result<ExitCode> {
         }
         _ if compilation.jobs.is_empty() => link.run_ordered(compilation.compiler)?,
         compiler => {
-            let flags = link.code_generation_flags(compiler, Choices::of(&call.invocation).link_time_optimisation);
+            let flags =
+                link.code_generation_flags(compiler, CodegenOptions::of(&call.invocation).link_time_optimisation);
             (
                 compilation.run(&flags)?,
                 LayoutOutcome::Left("one command compiles and links; lld then sorts by the same counts".into()),
@@ -117,7 +118,7 @@ impl Link<'_> {
 
     /// Under link-time optimisation, the linker generates the code.
     fn code_generation_flags(&self, compiler: Option<&dyn Compiler>, has_bitcode: bool) -> Vec<String> {
-        let is_ours = !Choices::of(&self.call.invocation).own_profile && self.inputs_are_profiled();
+        let is_ours = !CodegenOptions::of(&self.call.invocation).own_profile && self.inputs_are_profiled();
         compiler.filter(|_| has_bitcode && is_ours).map(|it| it.link_time_flags(&self.inputs)).unwrap_or_default()
     }
 
@@ -130,7 +131,7 @@ impl Link<'_> {
     fn order(&self, compiler: Option<&dyn Compiler>) -> Result<(Placement, Linker)> {
         anyhow::ensure!(self.inputs.layout() != Some(LayoutExtent::None), "none was asked for");
         anyhow::ensure!(compiler.is_some(), "the compiler is neither clang nor GCC");
-        anyhow::ensure!(!Choices::of(&self.call.invocation).own_profile, crate::records::OWN_PROFILE);
+        anyhow::ensure!(!CodegenOptions::of(&self.call.invocation).own_profile, crate::records::OWN_PROFILE);
         self.ensure_free_to_order()?;
         anyhow::ensure!(
             !self.members.iter().any(Member::is_bitcode),

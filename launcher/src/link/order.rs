@@ -1,5 +1,5 @@
-//! An order of functions from the objects of a link, which hold their sizes and their weighted calls. It needs no
-//! first link, and the same objects always give the same order.
+//! An order of functions from the objects of a link, which hold their sizes and their weighted calls. The same objects
+//! always give the same order.
 
 use std::collections::BTreeMap;
 

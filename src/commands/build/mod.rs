@@ -58,7 +58,7 @@ pub struct Args {
     #[command(flatten)]
     prediction: PredictionArgs,
     /// Changes nothing: the command always runs once
-    #[arg(long)]
+    #[arg(long, hide = true)]
     one_pass: bool,
     /// Write the profile and the order to this folder, and print the flags that apply them; needs no command
     #[arg(long, value_name = "DIR")]
@@ -78,6 +78,9 @@ pub fn run(args: Args) -> Result<Outcome> {
         let state = if tree.unhook()? { "no longer has" } else { "did not have" };
         eprintln!("{} {state} the launcher of `dynamis build`.", folder.display());
         return Ok(Outcome::Done);
+    }
+    if !args.entries.is_empty() && args.save.is_none() {
+        eprintln!("note: --entry counts only with --save. Give it to `dynamis forecast`, whose file the build reads");
     }
     let store = Store::open()?;
     let (recorder, folder) = (Recorder::new(&store), args.folder()?);

@@ -13,7 +13,7 @@ use dynamis_pipeline::outputs::Kind;
 use dynamis_placement::{Algorithm, Linker, arrange};
 use dynamis_profile::{ProfileFile, write_profile};
 use dynamis_project::{Goal, LayoutExtent};
-use dynamis_toolchain::driver::Choices;
+use dynamis_toolchain::driver::CodegenOptions;
 
 pub fn ensure_replaceable(folder: &Path) -> Result<()> {
     outputs::ensure_order_replaceable(folder)?;
@@ -33,11 +33,11 @@ pub fn write(
     let (profile, stored) = (&contents.profile, folder.join("dynamis.profile"));
     write_profile(&stored, contents)?;
     let samples = SampleProfile::new(profile, &Scaling::new(profile, hotness, goal == Goal::Size));
-    let (layout, choices) = (Some(LayoutExtent::Functions), Choices::default());
+    let (layout, choices) = (Some(LayoutExtent::Functions), CodegenOptions::default());
     let request = Request {
         samples: &samples,
         counters: &[],
-        is_complete: goal == Goal::Size,
+        is_accurate: goal == Goal::Size,
         is_estimate: profile.is_estimate(),
         goal,
         layout,

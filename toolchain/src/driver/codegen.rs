@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Invocation;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Choices {
+pub struct CodegenOptions {
     pub optimises: bool,
     pub debug_info: bool,
     pub link_time_optimisation: bool,
@@ -14,7 +14,7 @@ pub struct Choices {
     pub function_sections: bool,
 }
 
-impl Choices {
+impl CodegenOptions {
     /// Where flags contradict each other, the last one counts.
     pub fn of(invocation: &Invocation) -> Self {
         let last = |verdict: fn(&str) -> Option<bool>| invocation.flags().rev().find_map(verdict).unwrap_or(false);
@@ -71,15 +71,19 @@ mod tests {
     #[test]
     fn the_last_word_on_debug_information_counts() {
         for (flags, expected) in [("-g", true), ("-g -g0", false), ("-g0 -ggdb3", true), ("-gz -gsplit-dwarf", false)] {
-            assert_eq!(Choices::of(&parse(flags)).debug_info, expected, "{flags}");
+            assert_eq!(CodegenOptions::of(&parse(flags)).debug_info, expected, "{flags}");
         }
     }
 
     #[test]
     fn optimisation_lto_and_profiles_are_noticed() {
-        let expected =
-            Choices { optimises: true, link_time_optimisation: true, own_profile: true, ..Choices::default() };
-        assert_eq!(Choices::of(&parse("-O0 -Os -flto=thin -fprofile-use=a.profdata")), expected);
-        assert_eq!(Choices::of(&parse("-O2 -O0 -flto -fno-lto -Wl,-O1")), Choices::default());
+        let expected = CodegenOptions {
+            optimises: true,
+            link_time_optimisation: true,
+            own_profile: true,
+            ..CodegenOptions::default()
+        };
+        assert_eq!(CodegenOptions::of(&parse("-O0 -Os -flto=thin -fprofile-use=a.profdata")), expected);
+        assert_eq!(CodegenOptions::of(&parse("-O2 -O0 -flto -fno-lto -Wl,-O1")), CodegenOptions::default());
     }
 }

@@ -20,7 +20,7 @@ use crate::store::Store;
 pub struct Gcc;
 
 impl Compiler for Gcc {
-    fn signs(&self) -> (&'static [&'static str], &'static str) {
+    fn name_and_banner(&self) -> (&'static [&'static str], &'static str) {
         (&["gcc", "g++"], "Free Software Foundation")
     }
 

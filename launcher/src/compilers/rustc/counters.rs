@@ -48,7 +48,7 @@ pub fn predict(rustc: &Rustc, unit: &Crate, store: &Store) -> Result<Option<Coun
     packages.retain(|package| !rustc.is_fetched() && *package == unit.package || unit.runs(package));
     let counts = match unit_from_syntax(&unit.root, &Vec::from_iter(packages), &[]) {
         Err(dynamis_analyzer::Error::NoFunctions { .. }) => return Ok(None),
-        program => unit.knowledge.counts_of(&program?),
+        program => unit.count_sources.counts_of(&program?),
     };
     let made = llvm_counters(&counts.profile, &counts.scaling, &modules);
     if made.functions.is_empty() {

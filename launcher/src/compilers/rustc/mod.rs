@@ -28,7 +28,7 @@ enum Plan {
     Count(Counters),
     Instrument,
     /// It has no code that gets counts, but other crates may make some from its generic functions.
-    Lend,
+    GenericsOnly,
     Leave(Outcome),
 }
 
@@ -63,7 +63,7 @@ impl Rustc {
                 Plan::Leave(if unit.inputs.chosen.forecast.is_some() { Outcome::Cold } else { Outcome::NothingToCount })
             }
             _ => match counters::predict(self, unit, store) {
-                Ok(counters) => counters.map_or(Plan::Lend, Plan::Count),
+                Ok(counters) => counters.map_or(Plan::GenericsOnly, Plan::Count),
                 Err(cause) => plain(&format!("{cause:#}")),
             },
         }
@@ -81,10 +81,10 @@ impl Rustc {
                 rustc.arg(format!("-Cprofile-generate={}", printed.with_file_name("").display()));
                 rustc.args([WITH_LINES, LINES_OF_MACROS]).args(printing_after(INSTRUMENTING, printed));
             }
-            Plan::Lend | Plan::Leave(_) => {}
+            Plan::GenericsOnly | Plan::Leave(_) => {}
         }
         // The crate that defines a macro decides this for all. The user's own debug information is not ours to change.
-        if matches!(plan, Plan::Count(_) | Plan::Lend) && !self.has("debuginfo") {
+        if matches!(plan, Plan::Count(_) | Plan::GenericsOnly) && !self.has("debuginfo") {
             rustc.arg(LINES_OF_MACROS);
         }
         rustc
@@ -92,7 +92,7 @@ impl Rustc {
 
     fn record(&self, unit: &Crate, plan: Plan, printed: &Path, store: &Store) {
         unit.amend_depfile(if let Plan::Count(counters) = &plan { Some(&counters.file) } else { None });
-        let (mut origins, mut modules) = (unit.knowledge.origins(), None);
+        let (mut origins, mut modules) = (unit.count_sources.origins(), None);
         let outcome = match plan {
             Plan::Count(counters) => {
                 let (offered, applied) = (counters.symbols.len(), counters.read_back(printed));
@@ -103,7 +103,7 @@ impl Rustc {
                 modules = modules_in(self, printed).ok();
                 Outcome::Instrumented
             }
-            Plan::Lend => Outcome::NothingToCount,
+            Plan::GenericsOnly => Outcome::NothingToCount,
             Plan::Leave(outcome) => outcome,
         };
         let stem = unit.depfile.file_stem().unwrap_or_default().display();

@@ -10,7 +10,7 @@ use dynamis_project::{FORECAST_FILE, FORECAST_VARIABLE, SETTINGS_FILE, nearest, 
 use dynamis_toolchain::{CompileCommand, real_path};
 
 use super::command::Rustc;
-use crate::counts::Knowledge;
+use crate::counts::CountSources;
 use crate::depfile;
 use crate::inputs::{Inputs, OVERRIDES_VARIABLE, Overrides};
 use crate::records::LONG_AGO;
@@ -22,7 +22,7 @@ pub struct Crate {
     pub depfile: PathBuf,
     pub root: PathBuf,
     pub inputs: Inputs,
-    pub knowledge: Knowledge,
+    pub count_sources: CountSources,
 }
 
 impl Crate {
@@ -38,12 +38,12 @@ impl Crate {
         let inputs = Inputs::of_folder(&directory, &overrides)?;
         let root = if overrides.root.is_some() { inputs.root.clone() } else { root_of(&inputs.root) };
         let source = CompileCommand { directory, file, arguments: Vec::new() };
-        Ok(Some(Self { package, source, depfile, root, knowledge: Knowledge::read(&inputs)?, inputs }))
+        Ok(Some(Self { package, source, depfile, root, count_sources: CountSources::read(&inputs)?, inputs }))
     }
 
     pub fn runs(&self, package: &Path) -> bool {
         let manifest = portable_name(&self.root, &package.join("Cargo.toml"));
-        self.knowledge.runs_under(manifest.trim_end_matches("Cargo.toml"))
+        self.count_sources.runs_under(manifest.trim_end_matches("Cargo.toml"))
     }
 
     /// Cargo looks at the times of a crate's inputs alone, and no depfile can name a forecast that is yet to be written.
