@@ -27,7 +27,13 @@ pub struct Budget {
 impl Budget {
     pub const OF_ESTIMATE: Self = Self { risk: 0.03, allowance: 0.0, largest_inlined: 500.0 };
     /// A model has named what is hot, so much more of the rest may be called cold.
-    pub const OF_MODEL: Self = Self { risk: 0.1, allowance: 0.12, largest_inlined: 2000.0 };
+    const OF_MODEL: Self = Self { risk: 0.1, allowance: 0.12, largest_inlined: 2000.0 };
+
+    /// As far as a model is doubted, its budget is the estimate's.
+    pub fn of_doubted_model(doubt: f64) -> Self {
+        let mix = |part: fn(Self) -> f64| (1.0 - doubt) * part(Self::OF_MODEL) + doubt * part(Self::OF_ESTIMATE);
+        Self { risk: mix(|it| it.risk), allowance: mix(|it| it.allowance), ..Self::OF_MODEL }
+    }
 }
 
 /// The least count of a hot call at which hot inlining stays within the budget.

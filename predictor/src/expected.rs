@@ -46,7 +46,7 @@ pub fn predict_for_compiler(
     }
     let Some(mut hotness) = Hotness::of(&profile) else { return CompilerProfile { profile, hotness: None } };
 
-    let budget = if has_claims { Budget::OF_MODEL } else { Budget::OF_ESTIMATE };
+    let budget = if has_claims { Budget::of_doubted_model(claims.doubt) } else { Budget::OF_ESTIMATE };
     // Without the compiler's help, too many calls are unknown to tell what does not run.
     let shares = estimate.expected.shares.filter(|_| program.from_compiler);
     for at in shares.iter().flat_map(|shares| coldest(program, shares, budget.risk)) {
