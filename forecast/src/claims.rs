@@ -118,13 +118,16 @@ pub fn per_line(ranges: &[LineRange], first: u32, last: u32) -> Vec<f64> {
 }
 
 /// Where one claim is about some of another's functions, such as one instance of a template, the wider claim keeps
-/// only the other functions and their calls. The narrower one takes the wider one's lines if it has none.
+/// only the other functions and their calls. The narrower one takes the wider one's lines if it has none, and an even
+/// share of its calls.
 pub fn with_instances_apart(mut claims: Vec<Claim>) -> Vec<Claim> {
     claims.sort_by_key(|claim| claim.functions.len());
     let (mut apart, mut holders) = (Vec::<Claim>::new(), BTreeMap::<FunctionId, usize>::new());
     for mut claim in claims {
         for at in BTreeSet::from_iter(claim.functions.iter().filter_map(|id| holders.get(id).copied())) {
             let part = &mut apart[at];
+            let even_share = part.functions.len() as f64 / claim.functions.len() as f64;
+            part.calls = part.calls.or(claim.calls.map(|calls| calls * even_share.min(1.0)));
             claim.functions.retain(|id| !part.functions.contains(id));
             claim.calls = claim.calls.map(|calls| (calls - part.calls.unwrap_or(0.0)).max(0.0));
             if !part.has_lines() {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use dynamis_analyzer::Analysis;
+use dynamis_analyzer::{Analysis, run_by_other_programs};
 use dynamis_forecast::{ANSWER_LIMIT, Claims, parse_answer};
 use dynamis_model::Program;
 use dynamis_predictor::{CompilerProfile, Prediction, Weights, Workload, predict_for_compiler};
@@ -87,7 +87,11 @@ impl PredictionArgs {
 
     pub fn for_compiler(&self, analysis: &Analysis, claims: &Claims) -> Result<CompilerProfile> {
         let workload = self.or_settings(analysis)?.workload()?;
-        Ok(predict_for_compiler(&analysis.program, claims, &workload, &self.weights()?))
+        let mut predicted = predict_for_compiler(&analysis.program, claims, &workload, &self.weights()?);
+        for id in run_by_other_programs(&analysis.program) {
+            predicted.profile.functions[id.index()].cold = false;
+        }
+        Ok(predicted)
     }
 
     pub fn weights(&self) -> Result<Weights> {

@@ -65,10 +65,12 @@ pub fn run(args: Args) -> Result<Outcome> {
             eprintln!("Wrote {} functions to {output}.", file.profile.functions.len());
         }
         Format::Llvm => {
-            let CompilerProfile { profile, hotness } = match measured {
+            let CompilerProfile { mut profile, hotness } = match measured {
                 Some(ProfileFile { profile, .. }) => CompilerProfile { hotness: Hotness::of(&profile), profile },
                 None => args.prediction.for_compiler(&analysis, &args.prediction.claims(&analysis)?)?,
             };
+            // The text format has no sound way to call a function cold.
+            profile.functions.iter_mut().for_each(|function| function.cold = false);
             let text = SampleProfile::new(&profile, &Scaling::new(&profile, hotness, false)).to_llvm_text();
             ensure!(
                 !text.is_empty() || args.from.is_empty(),

@@ -91,9 +91,9 @@ impl Request<'_> {
     }
 }
 
-/// Changes when another compiler is installed under the same name.
+/// Changes when another compiler is installed under the same name, also behind a wrapper such as ccache's link.
 pub fn identity(compiler: &Path) -> String {
-    let file = which::which(compiler).ok();
-    let stamp = file.as_ref().and_then(|file| file.metadata().ok()).map(|about| (about.len(), about.modified().ok()));
-    format!("{file:?} {stamp:?}")
+    let same_named = which::which_all(compiler.file_name().unwrap_or_default()).into_iter().flatten();
+    let stamp = |file: PathBuf| (file.metadata().ok().map(|about| (about.len(), about.modified().ok())), file);
+    format!("{:?}", Vec::from_iter(which::which(compiler).into_iter().chain(same_named).map(stamp)))
 }

@@ -117,8 +117,12 @@ impl Knowledge {
         let Some(instances) = self.instances.get(&function) else { return vec![whole] };
         let stated: f64 = instances.iter().filter_map(|claim| claim.calls).sum();
         let scale = whole.calls.filter(|_| stated > 0.0).map_or(1.0, |calls| calls / stated);
-        let scaled = |claim: &Claim| Claim { calls: claim.calls.map(|calls| calls * scale), ..claim.clone() };
-        with_instances_apart(instances.iter().map(scaled).chain([Claim { calls: None, ..whole }]).collect())
+        let scaled = |claim: &Claim| Claim {
+            calls: claim.calls.map(|calls| calls * scale),
+            estimated: whole.estimated.clone(),
+            ..claim.clone()
+        };
+        with_instances_apart(instances.iter().map(scaled).chain([Claim { calls: None, ..whole.clone() }]).collect())
     }
 
     pub fn counts(&self, catalog: &Catalog) -> Claims {
@@ -207,10 +211,15 @@ impl Knowledge {
 
     fn take_instances(&mut self, catalog: &Catalog, function: usize, parts: &[&Claim]) {
         let ids = &catalog.functions[function].ids;
-        let is_instance =
-            |claim: &Claim| claim.functions.len() < ids.len() && claim.functions.iter().all(|id| ids.contains(id));
+        // A forecast names an instance by its symbol, so one with several bodies cannot stand apart.
+        let is_instance = |claim: &Claim| matches!(claim.functions[..], [id] if ids.len() > 1 && ids.contains(&id));
+        let repaired = |&claim: &&Claim| {
+            let mut claim = claim.clone();
+            checks::repair(catalog, function, &mut claim.ranges, true);
+            claim
+        };
         if parts.iter().all(|claim| is_instance(claim)) {
-            self.instances.insert(function, parts.iter().map(|&claim| claim.clone()).collect());
+            self.instances.insert(function, parts.iter().map(repaired).collect());
         } else {
             self.instances.remove(&function);
         }

@@ -96,8 +96,8 @@ pub fn run(args: Args) -> Result<Outcome> {
         binary = binary.or(largest.map(|link| link.output.clone()));
     }
     if let Some(saved_in) = &args.save {
-        let (contents, hotness) = args.whole_profile(&folder, &overrides)?;
-        saved::write(&contents, hotness, args.goal.unwrap_or_default(), binary.as_ref(), &absolute(saved_in)?)?;
+        let (contents, for_compiler) = args.whole_profile(&folder, &overrides)?;
+        saved::write(&contents, &for_compiler, args.goal.unwrap_or_default(), binary.as_ref(), &absolute(saved_in)?)?;
     }
     Ok(outcome)
 }
@@ -156,10 +156,11 @@ impl Args {
         Ok(None)
     }
 
-    fn whole_profile(&self, folder: &Path, overrides: &Overrides) -> Result<(ProfileFile, Option<Hotness>)> {
+    fn whole_profile(&self, folder: &Path, overrides: &Overrides) -> Result<(ProfileFile, CompilerProfile)> {
         let imported = overrides.profile.as_ref().map(|(path, _)| read_profile(path)).transpose()?;
         if let Some(imported) = imported.as_ref().filter(|_| !self.fallback) {
-            return Ok((imported.clone(), Hotness::of(&imported.profile)));
+            let (hotness, profile) = (Hotness::of(&imported.profile), imported.profile.clone());
+            return Ok((imported.clone(), CompilerProfile { profile, hotness }));
         }
         let is_linked =
             |target: &PathBuf| recorded::commands(folder, std::slice::from_ref(target)).is_ok_and(|it| !it.is_empty());
@@ -176,9 +177,9 @@ impl Args {
             }
             claims = measured.claims.filled_from(claims);
         }
-        let CompilerProfile { mut profile, hotness } = self.prediction.for_compiler(&analysis, &claims)?;
+        let mut profile = self.prediction.or_settings(&analysis)?.predict_from(&analysis.program, &claims)?.profile;
         runs::fingerprint_from(&analysis.program, &mut profile);
         runs::without_machine_paths(&mut profile, &analysis.root);
-        Ok((profile.into(), hotness))
+        Ok((profile.into(), self.prediction.for_compiler(&analysis, &claims)?))
     }
 }

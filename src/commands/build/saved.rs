@@ -7,10 +7,10 @@ use anyhow::Result;
 use dynamis_elf::Binary;
 use dynamis_handover::{AutoFdoVersion, SampleProfile, Scaling};
 use dynamis_launcher::{Request, saved_flags};
-use dynamis_model::Hotness;
 use dynamis_pipeline::outputs;
 use dynamis_pipeline::outputs::Kind;
 use dynamis_placement::{Algorithm, Linker, arrange};
+use dynamis_predictor::CompilerProfile;
 use dynamis_profile::{ProfileFile, write_profile};
 use dynamis_project::{Goal, LayoutExtent};
 use dynamis_toolchain::driver::CodegenOptions;
@@ -25,14 +25,14 @@ pub fn ensure_replaceable(folder: &Path) -> Result<()> {
 /// The order is made from `binary`, which was built with the printed compile flags.
 pub fn write(
     contents: &ProfileFile,
-    hotness: Option<Hotness>,
+    CompilerProfile { profile, hotness }: &CompilerProfile,
     goal: Goal,
     binary: Option<&PathBuf>,
     folder: &Path,
 ) -> Result<()> {
-    let (profile, stored) = (&contents.profile, folder.join("dynamis.profile"));
+    let stored = folder.join("dynamis.profile");
     write_profile(&stored, contents)?;
-    let samples = SampleProfile::new(profile, &Scaling::new(profile, hotness, goal == Goal::Size));
+    let samples = SampleProfile::new(profile, &Scaling::new(profile, *hotness, goal == Goal::Size));
     let (layout, choices) = (Some(LayoutExtent::Functions), CodegenOptions::default());
     let request = Request {
         samples: &samples,

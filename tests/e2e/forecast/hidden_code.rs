@@ -159,6 +159,19 @@ fn one_instance_of_a_template_gets_its_own_lines_and_keeps_its_calls_in_an_updat
 }
 
 #[test]
+fn an_instance_is_not_listed_if_only_a_withheld_file_spells_its_argument() {
+    let (template, main) = TEMPLATE.split_once("int main").unwrap();
+    let project = project_of("a.cc");
+    project.write("keys.h", "#define KEY 0xBEEF\n");
+    project.write("a.cc", format!("#include \"keys.h\"\n{DECLARED}{template}int main{}", main.replace("500", "KEY")));
+    project.write("ranking.txt", "@ main 1\n@ sum 300");
+    project.write("lines.txt", "@ main 1\n8-9 100\n@ sum 300\n3-4 2.5");
+    forecast(&project, &["--exclude", "keys.h"]).succeeds();
+    let prompts = take_prompts(&project).concat();
+    assert!(prompts.contains("sum<KEY>") && !prompts.contains("48879"), "{prompts}");
+}
+
+#[test]
 fn a_virtual_destructor_is_shown_whole_and_its_body_gets_all_the_calls() {
     let project = project_of("a.cc");
     let node = "struct Node {\n  int n;\n  virtual ~Node() {\n    for (int i = 0; i < n; i++)\n      n -= i > 7 ? seldom(i) : mostly(i);\n  }\n};";
