@@ -157,7 +157,8 @@ impl CountSources {
             let (stated, changed) = (measured.claims.filled_from(claims.stated), measured.changed);
             (claims, hotness) = (UnitClaims { stated, changed, ..UnitClaims::default() }, Hotness::of(profile));
         }
-        let CompilerProfile { profile, hotness } = predict_unit(unit, &claims, hotness, &self.workload, weights);
+        let CompilerProfile { profile, hotness } =
+            predict_unit(unit, &claims, self.is_estimate(), hotness, &self.workload, weights);
         let named = |origin: Origin| {
             let own = unit.own_functions().map(|(id, _): (FunctionId, _)| &profile.functions[id.index()]);
             let is_from =

@@ -25,7 +25,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub const OF_ESTIMATE: Self = Self { risk: 0.03, allowance: 0.0, largest_inlined: 500.0 };
+    pub const OF_ESTIMATE: Self = Self { risk: 0.01, allowance: 0.0, largest_inlined: 500.0 };
     /// A model has named what is hot, so much more of the rest may be called cold.
     const OF_MODEL: Self = Self { risk: 0.1, allowance: 0.12, largest_inlined: 2000.0 };
 

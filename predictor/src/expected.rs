@@ -15,8 +15,10 @@ use crate::weights::Task;
 use crate::{Claims, Weights, Workload, assemble};
 
 const USUAL_SIZE: f64 = 150.0;
-/// A function with more calls than this part of the hot count is never cold.
+/// As parts of the hot count: a function with more calls is never cold, and neither is one with a line that runs more
+/// often by a model's counts. A higher line saves text, but slows the workloads that the model was not told of.
 const NEVER_COLD: f64 = 0.3;
+const COLD_BY_MODEL: f64 = 0.05;
 /// In a unit alone, as multiples of the mean function's: the least count of a hot call, the most expected work of a
 /// cold function of usual size, and the mean line below which a function is made small when the goal is size.
 const HOT_ALONE: f64 = 2.0;
@@ -52,7 +54,7 @@ pub fn predict_for_compiler(
     for at in shares.iter().flat_map(|shares| coldest(program, shares, budget.risk)) {
         let function = &mut profile.functions[at];
         let is_vouched_for = function.is_stated() && function.calls != Some(0.0);
-        function.cold = !is_vouched_for && (!has_claims || function.hottest_line() < hotness.hot_count);
+        function.cold = !is_vouched_for && (!has_claims || function.hottest_line() < COLD_BY_MODEL * hotness.hot_count);
     }
     hotness.hot_count = hotness.hot_count.max(affordable_hot_count(program, &profile, budget));
     spare_the_warm(&mut profile, hotness);

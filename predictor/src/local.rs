@@ -8,7 +8,7 @@ use crate::dominance::Dominance;
 use crate::features::branch::Successor;
 use crate::features::loops::{self, Body};
 use crate::features::target;
-use crate::flow::blocks::{BlockFlow, loops_around, normalise};
+use crate::flow::blocks::{BlockFlow, loops_around, loops_left, normalise};
 use crate::flow::calls::Rates;
 use crate::flow::counts;
 use crate::static_locals;
@@ -98,6 +98,24 @@ impl Local {
                 .call_sites()
                 .map(|(_, call)| vec![1.0 / call.targets.len() as f64; call.targets.len()])
                 .collect(),
+        }
+    }
+
+    /// Gives the cases of each switch equal probabilities, as a compiler would with no profile: which case is usual
+    /// depends on the input. Cases that leave a loop or never return keep theirs.
+    pub fn abstain_on_switches(&mut self, function: &Function) {
+        let mut probabilities = self.flow.probabilities.clone();
+        for (from, block) in function.blocks.iter().enumerate().filter(|(_, block)| block.successors.len() > 2) {
+            let stays = |to: u32| loops_left(function, from, to as usize).next().is_none();
+            let cases = probabilities[from].iter_mut().zip(&block.successors);
+            let ordinary = cases.filter(|(probability, to)| **probability > 10.0 * ALMOST_NEVER && stays(**to));
+            let ordinary: Vec<_> = ordinary.map(|(probability, _)| probability).collect();
+            let mean = ordinary.iter().map(|probability| **probability).sum::<f64>() / ordinary.len() as f64;
+            ordinary.into_iter().for_each(|probability| *probability = mean);
+        }
+        if probabilities != self.flow.probabilities {
+            let (trips, fixed) = (vec![None; function.loops.len()], vec![true; function.blocks.len()]);
+            self.flow = BlockFlow::solve(function, probabilities, &trips, &fixed);
         }
     }
 

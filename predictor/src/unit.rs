@@ -17,15 +17,20 @@ const FROM_OTHER_UNITS: f64 = 1e-9;
 const CEILING_OF_GUESSES: f64 = 0.5;
 const UNREMARKABLE: f64 = 0.01;
 
+/// With `is_estimate`, neither a model nor a run has a say in any unit.
 pub fn predict_unit(
     unit: &Program,
     claims: &UnitClaims,
+    is_estimate: bool,
     hotness: Option<Hotness>,
     workload: &Workload,
     weights: &Weights,
 ) -> CompilerProfile {
     let context = Context::new(unit, workload);
     let mut locals = estimate_locals(&context, weights);
+    if is_estimate {
+        locals.iter_mut().zip(&unit.functions).for_each(|(local, function)| local.abstain_on_switches(function));
+    }
     overrides::claimed_lines(unit, &claims.stated, &mut locals);
     let Some(hotness @ Hotness { hot_count, .. }) = hotness else {
         let mut alone = of_unit_alone(&context, &locals, weights);

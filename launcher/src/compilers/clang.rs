@@ -47,7 +47,7 @@ impl Compiler for Clang {
         let mut flags = flags(request, &profile);
         if is_at_least(19, call, store) {
             // Without an attribute, only the late passes make a cold function small.
-            let attribute = if request.goal == Goal::Size { "minsize" } else { "optsize" };
+            let attribute = if request.goal == Goal::Size && !request.is_estimate { "minsize" } else { "optsize" };
             flags.extend(["-mllvm".into(), format!("-pgo-cold-func-opt={attribute}")]);
         }
         if request.choices.link_time_optimisation && !request.choices.debug_info {

@@ -110,6 +110,19 @@ fn a_cold_function_beside_a_hot_one_has_no_count_at_all_and_is_made_small() {
 }
 
 #[test]
+fn the_estimate_leaves_the_cases_of_a_switch_equal() {
+    let source = "void fail(const char *), next(int), skip(void);\nvoid step(int kind) {\n  switch (kind) {
+  case 1:\n    fail(\"bad input\");\n    break;\n  case 2:\n    next(kind);\n    break;\n  default:\n    skip();\n  }\n}\n";
+    let project = Project::new(&[("unit.c", source)]);
+    Run::of(&mut shell(&project, "dynamis $CC -O2 -flto=thin -c unit.c")).succeeds();
+    let ir = project.run(&llvm("llvm-dis"), &["unit.o", "-o", "-"]);
+    let weights = ir.lines().filter_map(|line| line.split_once("\"branch_weights\", i32 ")?.1.strip_suffix('}'));
+    let weights = weights.map(|list| list.split(", i32 ").map(|it| it.parse().unwrap()).collect::<Vec<f64>>());
+    let cases = weights.max_by_key(Vec::len).unwrap();
+    assert!(cases.len() == 3 && cases.iter().all(|case| (case / cases[0] - 1.0).abs() < 0.05), "{cases:?}");
+}
+
+#[test]
 fn a_librarys_entries_are_its_exports_and_its_tables_and_never_a_tests_main() {
     let library = "static int scan(int n) {\n  while (n > 9)\n    n /= 3;\n  return n;\n}
 static struct { int (*method)(int); } table[] = {{scan}};\nvoid *init(void) { return table; }\nint api(int n) { return n; }\n";
