@@ -211,14 +211,16 @@ impl Knowledge {
 
     fn take_instances(&mut self, catalog: &Catalog, function: usize, parts: &[&Claim]) {
         let ids = &catalog.functions[function].ids;
-        // A forecast names an instance by its symbol, so one with several bodies cannot stand apart.
-        let is_instance = |claim: &Claim| matches!(claim.functions[..], [id] if ids.len() > 1 && ids.contains(&id));
+        let is_instance =
+            |claim: &Claim| claim.functions.len() < ids.len() && claim.functions.iter().all(|id| ids.contains(id));
+        // A forecast names one body by its symbol, and all the rest by the template's name.
+        let can_be_stored = parts.iter().filter(|claim| claim.functions.len() > 1).count() <= 1;
         let repaired = |&claim: &&Claim| {
             let mut claim = claim.clone();
             checks::repair(catalog, function, &mut claim.ranges, true);
             claim
         };
-        if parts.iter().all(|claim| is_instance(claim)) {
+        if can_be_stored && parts.iter().all(|claim| is_instance(claim)) {
             self.instances.insert(function, parts.iter().map(repaired).collect());
         } else {
             self.instances.remove(&function);

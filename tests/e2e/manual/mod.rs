@@ -249,6 +249,7 @@ fn results() {
         "docs/results.md",
         &[
             example("estimate+size").after(inputs).prints("| no-file").prints("| estimate+size").prints("| measured"),
+            example("--workload second").with("--workload second", "--workload first").prints("| forecast"),
             example("--predictors estimate").prints("| estimate").prints("Less likely successor"),
             example("--predictors forecast").prints("| forecast"),
             example("anonymised").prints("| corpus/forecasts/anonymised").prints("| corpus/forecasts/phased"),
@@ -257,6 +258,7 @@ fn results() {
             example("--gcc").after(r#"gcc=gcc-12; ln -s "$SOURCE/scripts" ."#).prints("-pgo\n").prints("-forecast."),
             example("O2+bolt").prints("| O2+bolt").prints("| O2+interprocedural"),
             example("pgo-lto").prints("| pgo-lto+cdsort").prints("| pgo-lto+ablation"),
+            example("pgo-lto+bolt").with("--rounds 144", "--rounds 24").prints("| pgo-lto+bolt"),
         ],
     );
 }
