@@ -253,6 +253,7 @@ fn results() {
             example("--predictors estimate").prints("| estimate").prints("Less likely successor"),
             example("--predictors forecast").prints("| forecast"),
             example("anonymised").prints("| corpus/forecasts/anonymised").prints("| corpus/forecasts/phased"),
+            example("anonymised-deep").prints("| forecast"),
             example("--edges").prints("Executed functions"),
             example("--no-build").prints("Executed functions"),
             example("--gcc").after(r#"gcc=gcc-12; ln -s "$SOURCE/scripts" ."#).prints("-pgo\n").prints("-forecast."),
