@@ -69,10 +69,14 @@ def chart(points: list[tuple[str, float, float]]) -> str:
     for time in range(int(low), int(high) + 1, 2):
         _, y = at(0, time)
         parts += [f'<path d="M70 {y}H610" stroke="#ddd"/>', label(62, y + 4, f"{time:+d} %", "end")]
+    labelled: list[tuple[int, int]] = []
     for name, text_change, time_change in points:
         x, y = at(text_change, time_change)
+        is_crowded = any(abs(x - other[0]) < 60 and abs(y - other[1]) < 12 for other in labelled)
+        labelled.append((x, y))
+        caption = label(x - 9, y + 4, name, "end") if is_crowded else label(x + 9, y + 4, name, "start")
         colour = "#777" if name.startswith(("O", "pgo")) else "#06c"
-        parts += [f'<circle cx="{x}" cy="{y}" r="5" fill="{colour}"/>', label(x + 9, y + 4, name, "start")]
+        parts += [f'<circle cx="{x}" cy="{y}" r="5" fill="{colour}"/>', caption]
     parts.append(label(340, 386, "Across: text size against -O2. Up: time against -O2.", "middle"))
     start = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 640 400" font-family="sans-serif" font-size="13">'
     return "\n".join([start, *parts, "</svg>\n"])
