@@ -72,7 +72,7 @@ def chart(points: list[tuple[str, float, float]]) -> str:
     labelled: list[tuple[int, int]] = []
     for name, text_change, time_change in points:
         x, y = at(text_change, time_change)
-        is_crowded = any(abs(x - other[0]) < 60 and abs(y - other[1]) < 12 for other in labelled)
+        is_crowded = any(abs(x - other[0]) < 90 and abs(y - other[1]) < 12 for other in labelled)
         labelled.append((x, y))
         caption = label(x - 9, y + 4, name, "end") if is_crowded else label(x + 9, y + 4, name, "start")
         colour = "#777" if name.startswith(("O", "pgo")) else "#06c"
